@@ -1,0 +1,1 @@
+"""askwho: who should answer this question?"""

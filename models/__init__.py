@@ -1,0 +1,1 @@
+"""Pure computation: no clock, store or transport, and every random choice is seeded."""

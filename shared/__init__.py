@@ -1,0 +1,1 @@
+"""The wire contract, settings, text handling, metrics, the SQL store and the Kafka client."""

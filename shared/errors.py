@@ -1,0 +1,9 @@
+"""The errors that askwho reports to its users."""
+
+
+class AskwhoError(Exception):
+    """Something that the user can put right. The message is one line and names the cause."""
+
+
+class InvalidEventError(AskwhoError):
+    """An event breaks the contract or a limit."""

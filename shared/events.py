@@ -1,0 +1,194 @@
+"""The events that askwho takes in, and their limits."""
+
+import time
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from askwho.shared.errors import InvalidEventError
+
+DEFAULT_COMMUNITY = "default"
+MAX_EVENT_BYTES = 512 * 1024
+MAX_YEARS_AHEAD = 10
+
+Id = Annotated[str, Meta(min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
+Label = Annotated[str, Meta(max_length=256)]
+Labels = Annotated[tuple[Label, ...], Meta(max_length=100)]
+Groups = Annotated[tuple[Label, ...], Meta(max_length=1000)]
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+class BaseEvent(
+    Struct, tag_field="type", tag=str.lower, kw_only=True, omit_defaults=True, frozen=True
+):
+    """What every event may have. `created_at` defaults to the time of receipt."""
+
+    community: Id = DEFAULT_COMMUNITY
+    created_at: Time | None = None
+
+
+class Question(BaseEvent, kw_only=True, frozen=True):
+    """A question or, with a later `updated_at`, an edit of the fields that it names."""
+
+    question_id: Id
+    user_id: Id | None = None
+    title: Annotated[str, Meta(max_length=2000)] | None = None
+    body: str | None = None
+    tags: Labels | None = None
+    audience: Groups | None = None
+    url: Annotated[str, Meta(max_length=4000)] | None = None
+    updated_at: Time | None = None
+
+    def __post_init__(self) -> None:
+        if self.title is None and self.body is None and self.tags is None:
+            raise ValueError("a question needs one of `title`, `body` and `tags`")
+
+
+class Answer(BaseEvent, kw_only=True, frozen=True):
+    """An answer or, with a later `updated_at`, an edit of the fields that it names."""
+
+    answer_id: Id
+    question_id: Id
+    user_id: Id | None = None
+    body: str | None = None
+    updated_at: Time | None = None
+
+
+class Comment(BaseEvent, kw_only=True, frozen=True):
+    """Someone took part in a thread without answering."""
+
+    comment_id: Id
+    question_id: Id
+    user_id: Id
+
+
+class Accept(BaseEvent, kw_only=True, frozen=True):
+    """An answer was marked as the solution; `accepted: false` takes that back."""
+
+    question_id: Id
+    answer_id: Id
+    accepted: bool = True
+
+
+class Vote(BaseEvent, kw_only=True, frozen=True):
+    """A vote on an answer. A later vote with the same id replaces it."""
+
+    vote_id: Id
+    answer_id: Id
+    value: Annotated[int, Meta(ge=-1_000_000, le=1_000_000)]
+    question_id: Id | None = None
+
+
+class Close(BaseEvent, kw_only=True, frozen=True):
+    """A question was closed; `closed: false` reopens it."""
+
+    question_id: Id
+    closed: bool = True
+
+
+class Delete(BaseEvent, kw_only=True, frozen=True):
+    """A question and its answers are gone for good or, with `answer_id`, that answer alone."""
+
+    question_id: Id
+    answer_id: Id | None = None
+
+
+class User(BaseEvent, kw_only=True, frozen=True):
+    """Changes the settings of one person, only in the fields that it names."""
+
+    user_id: Id
+    name: Label | None = None
+    groups: Groups | None = None
+    interests: Labels | None = None
+    bot: bool | None = None
+    suspended: bool | None = None
+    opted_out: bool | None = None
+    away_until: Time | None = None
+    daily_limit: Annotated[int, Meta(ge=0, le=1_000_000)] | None = None
+
+
+class Decline(BaseEvent, kw_only=True, frozen=True):
+    """Someone doesn't want to answer this question."""
+
+    question_id: Id
+    user_id: Id
+
+
+class Erase(BaseEvent, kw_only=True, frozen=True):
+    """Forget a person and all that they wrote, for good."""
+
+    user_id: Id
+
+
+Event = Question | Answer | Comment | Accept | Vote | Close | Delete | User | Decline | Erase
+
+_IDS = frozenset({"community", "question_id", "answer_id", "comment_id", "vote_id", "user_id"})
+
+
+def decode_event(data: bytes, default_type: str | None = None) -> Event:
+    """Read one event from JSON. Raises `InvalidEventError`, naming the cause.
+
+    >>> decode_event(b'{"question_id": 42, "title": "Why?"}', "question").question_id
+    '42'
+    """
+    if len(data) > MAX_EVENT_BYTES:
+        raise InvalidEventError(f"the event has {len(data)} bytes; the limit is {MAX_EVENT_BYTES}")
+    try:
+        fields = msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidEventError(f"not UTF-8 JSON: {error}") from None
+    return parse_event(fields, default_type)
+
+
+def parse_event(fields: Any, default_type: str | None = None) -> Event:
+    """Validate one event given as plain values. Raises `InvalidEventError`, naming the cause."""
+    if not isinstance(fields, dict):
+        raise InvalidEventError("an event must be a JSON object")
+    given = {
+        name: str(value) if name in _IDS and type(value) is int else value
+        for name, value in fields.items()
+        if value is not None
+    }
+    if default_type:
+        given.setdefault("type", default_type)
+    try:
+        event: Event = msgspec.convert(given, Event)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InvalidEventError(str(error)[:300]) from None
+    for name in ("created_at", "updated_at"):
+        if name in given and not -8.5e9 < getattr(event, name, _EPOCH).timestamp() < _horizon():
+            raise InvalidEventError(
+                f"`{name}` must lie between the year 1700 and {MAX_YEARS_AHEAD} years from now"
+            )
+    return event
+
+
+def encode_event(event: Event) -> bytes:
+    """Write one event as JSON."""
+    return msgspec.json.encode(event)
+
+
+def type_of(event: Event) -> str:
+    """The event's `type` on the wire."""
+    return str(event.__struct_config__.tag)
+
+
+def stamped(event: Event, now: float) -> Event:
+    """The event, with `now` as its `created_at` if it came without one."""
+    if event.created_at:
+        return event
+    return msgspec.structs.replace(event, created_at=datetime.fromtimestamp(now, UTC))
+
+
+def seconds(moment: datetime | None) -> float:
+    """Seconds since 1970. An absent time comes before every other."""
+    return moment.timestamp() if moment else float("-inf")
+
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def _horizon() -> float:
+    return time.time() + MAX_YEARS_AHEAD * 365.25 * 86400

@@ -1,0 +1,91 @@
+"""From HTML, Markdown or plain text, in any language, to sentences of words and to terms."""
+
+import unicodedata
+from array import array
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain
+from zlib import crc32
+
+import pyromark
+import regex
+from selectolax.lexbor import LexborHTMLParser
+
+from askwho.shared.facts import Document
+
+# A post's subject is plain long before these; past them, pasted logs only cost time.
+MAX_CHARACTERS = 20_000
+MAX_WORDS = 400
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]"
+_WORD = regex.compile(
+    rf"(?:(?<![{_LETTER}.])\.(?=\p{{Latin}}))?{_LETTER}+(?:(?:\+\+|#)(?!{_LETTER}))?", regex.V1
+)
+_UNSPACED_RUN = regex.compile(rf"([{_UNSPACED}]+)")
+_SENTENCE_END = regex.compile(r"[.!?](?:\s|$)|[\u2029。؟।]")
+_LINK = regex.compile(r"https?://\S+")
+_BLOCK_TAG = regex.compile(
+    r"<(?=/?(?:p|div|br|hr|li|dt|dd|tr|td|th|h[1-6]|pre|blockquote|aside)\b)", regex.IGNORECASE
+)
+
+
+def plain_text(markup: str) -> str:
+    """Strip HTML and Markdown. Blocks are set apart by U+2029, the paragraph separator."""
+    html = pyromark.html(markup[:MAX_CHARACTERS])
+    tree = LexborHTMLParser(_BLOCK_TAG.sub("\u2029<", html))
+    tree.strip_tags(["script", "style", "template"])
+    return tree.body.text() if tree.body else ""
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words. Scripts that have no spaces give each pair of neighbouring characters.
+
+    >>> words("C++ or .NET? Café 消息队列")
+    ['c++', 'or', '.net', 'café', '消息', '息队', '队列']
+    """
+    text = unicodedata.normalize("NFKC", text).casefold()
+    if text.isascii():
+        return _WORD.findall(text)
+    found: list[str] = []
+    for place, part in enumerate(_UNSPACED_RUN.split(text)):
+        if place % 2:
+            found += [part[start : start + 2] for start in range(max(len(part) - 1, 1))]
+        else:
+            found += _WORD.findall(part)
+    return found
+
+
+def sentences(title: str | None, body: str | None) -> list[list[str]]:
+    """The words of a post, by sentence. The title is plain text and one sentence, maybe empty."""
+    found = [words(title)[:MAX_WORDS] if title else []]
+    room = MAX_WORDS - len(found[0])
+    for part in _SENTENCE_END.splititer(_LINK.sub(" ", plain_text(body))) if body else ():
+        if room <= 0:
+            break
+        if sentence := words(part)[:room]:
+            found.append(sentence)
+            room -= len(sentence)
+    return found
+
+
+@lru_cache(maxsize=1 << 16)
+def term(word: str) -> int:
+    """The number that stands for a word in every model."""
+    return crc32(word.encode())
+
+
+def normal_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    """Tags without letter case, blanks or repeats."""
+    return tuple(dict.fromkeys(filter(None, (tag.strip().casefold() for tag in tags))))
+
+
+def document(title: str | None, body: str | None, tags: Iterable[str] = ()) -> Document:
+    """A post as the models read it. Its sentences are the non-empty ones of `sentences`."""
+    parts = sentences(title, body)
+    return Document(
+        packed_terms=array("I", map(term, chain.from_iterable(parts))).tobytes(),
+        packed_lengths=array("H", filter(None, map(len, parts))).tobytes(),
+        title_length=len(parts[0]),
+        tags=normal_tags(tags),
+    )
