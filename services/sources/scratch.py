@@ -1,0 +1,27 @@
+"""Tables that may outgrow memory."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from askwho.shared.errors import AskwhoError
+
+_SETUP = """
+PRAGMA page_size = 65536;
+PRAGMA cache_size = -32768;
+PRAGMA temp_store = FILE;
+PRAGMA journal_mode = OFF;
+"""
+
+
+@contextmanager
+def scratch_database(schema: str) -> Iterator[sqlite3.Connection]:
+    """A private database that spills past 32 MB to a nameless file, which no crash can leave."""
+    try:
+        with closing(sqlite3.connect("", check_same_thread=False)) as database:
+            database.executescript(_SETUP + schema)
+            yield database
+    except sqlite3.OperationalError as error:
+        raise AskwhoError(
+            f"can't use a temporary file: {error}; set TMPDIR to a folder with room for the source"
+        ) from error
