@@ -1,0 +1,1 @@
+"""The peers that HER is measured against."""
