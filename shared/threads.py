@@ -21,7 +21,7 @@ _NEVER = float("-inf")
 
 
 class Fields:
-    """Named values, of which the latest version wins one by one. On a tie the first stays."""
+    """Named values, of which the latest version wins one by one."""
 
     __slots__ = ("_versions", "values")
 
@@ -29,12 +29,20 @@ class Fields:
         self.values: dict[str, Any] = {}
         self._versions: dict[str, float] = {}
 
-    def merge(self, event: Event, names: tuple[str, ...], version: float) -> bool:
-        """Take the named fields that `event` has. Returns whether any value changed."""
+    def merge(
+        self, event: Event, names: tuple[str, ...], version: float, ties: bool = False
+    ) -> bool:
+        """Take the named fields that `event` has. Returns whether any value changed.
+
+        With `ties`, the event also wins over a value of its own version.
+        """
         changed = False
         for name in names:
             value = getattr(event, name)
-            if value is not None and (name not in self.values or version > self._versions[name]):
+            known = self._versions.get(name)
+            if value is not None and (
+                known is None or version > known or (ties and version == known)
+            ):
                 changed |= self.values.get(name) != value
                 self.values[name], self._versions[name] = value, version
         return changed
@@ -117,6 +125,16 @@ class Thread:
             case Delete(answer_id=str(answer_id)):
                 self._deleted_answers.add(answer_id)
                 self.answers.pop(answer_id, None)
+
+    def has_lost(self, post: Question | Answer) -> bool:
+        """Whether this very post was deleted."""
+        return (
+            self.deleted if isinstance(post, Question) else post.answer_id in self._deleted_answers
+        )
+
+    def knows(self, post: Question | Answer) -> bool:
+        """Whether some version of this post is here already."""
+        return bool(self.question) if isinstance(post, Question) else post.answer_id in self.answers
 
     @property
     def asker(self) -> str | None:

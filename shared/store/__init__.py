@@ -1,0 +1,1 @@
+"""The SQL store. The journal and the ledger are the truth; all else can be made again."""

@@ -1,0 +1,178 @@
+"""Opens SQLite or PostgreSQL, brings its schema up to date, and hands out transactions."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.pool import StaticPool
+
+from askwho.shared.errors import AskwhoError
+from askwho.shared.store import schema
+
+T = TypeVar("T")
+
+_MIGRATION_LOCK = 0x61736B77686F
+# A frozen worker's open transaction must not block whoever takes its communities over.
+_POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=15000"
+
+
+class Database:
+    """A deployment's store. Safe to share between threads, and SQLite between processes."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        self.key = b""
+
+    @classmethod
+    def open(cls, url: str, create: bool = True) -> Self:
+        """Connect and migrate. Raises `AskwhoError` if that can't be done."""
+        address = _address(url)
+        try:
+            if address.get_backend_name() == "postgresql":
+                return cls(_postgres_engine(address))._migrated()
+            file = Path(address.database or "")
+            if not create and not file.exists():
+                raise AskwhoError(f"there is no database at {file}; name one with --database")
+            # The file holds private posts. Processes that start together take turns, since
+            # SQLite doesn't wait for its turn to switch to write-ahead logging.
+            if not file.exists():
+                file.touch(0o600)
+            with FileLock(f"{file}-lock"):
+                return cls(_sqlite_engine(address))._migrated()
+        except (DBAPIError, OSError) as error:
+            raise AskwhoError(f"cannot open the database {address}: {cause_of(error)}") from None
+
+    @classmethod
+    def scratch(cls) -> Self:
+        """A private database for one thread, in memory until it grows, and gone when closed."""
+
+        def connect() -> sqlite3.Connection:
+            connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+            connection.execute("PRAGMA cache_size = -262144")
+            return connection
+
+        database = cls(create_engine("sqlite://", creator=connect, poolclass=StaticPool))
+        with database.write() as connection:
+            schema.metadata.create_all(connection)
+            database.key = _key(connection)
+        return database
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
+
+    def read(self) -> Connection:
+        """A connection to use in a `with`. Each statement sees all that has been committed."""
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction, which is durable once the block has ended."""
+        with self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def digest(self, *parts: str | bytes) -> bytes:
+        """A hash that nobody can make or test without this database."""
+        joined = b"\0".join(part.encode() if isinstance(part, str) else part for part in parts)
+        return hashlib.blake2b(joined, key=self.key, digest_size=16).digest()
+
+    def purge(self) -> None:
+        """Drop overwritten pages from SQLite's log, where erased text would linger."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _migrated(self) -> Self:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.runtime.migration import MigrationContext
+        from alembic.script import ScriptDirectory
+
+        config = Config()
+        folder = str(Path(__file__).with_name("migrations"))
+        config.set_main_option("script_location", folder.replace("%", "%%"))
+        known = {script.revision for script in ScriptDirectory(folder).walk_revisions()}
+        with self.write() as connection:
+            if not self.is_sqlite:
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+            version = MigrationContext.configure(connection).get_current_revision()
+            if version is not None and version not in known:
+                raise AskwhoError(
+                    f"the database has schema version {version}, from a newer askwho; "
+                    f"this one reads up to {schema.VERSION}: upgrade it"
+                )
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+            self.key = _key(connection)
+        return self
+
+
+def insert_new(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Insert those rows whose key isn't there yet."""
+    if rows:
+        dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+        connection.execute(dialect.insert(table).on_conflict_do_nothing(), rows)
+
+
+def in_parts(values: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
+    """Runs of values, short enough to be the parameters of one statement."""
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def cause_of(error: BaseException) -> str:
+    """What the driver said, on one line and without the statement, which holds users' text."""
+    return " ".join(str(getattr(error, "orig", None) or error).split())
+
+
+def _address(url: str) -> URL:
+    try:
+        address = make_url(url if "://" in url else f"sqlite:///{url}")
+    except (ArgumentError, ValueError):
+        raise AskwhoError("`database` is not a URL such as sqlite:///askwho.db") from None
+    if address.get_backend_name() in ("postgres", "postgresql"):
+        return address.set(drivername="postgresql+psycopg")
+    if address.get_backend_name() != "sqlite" or address.database in (None, "", ":memory:"):
+        raise AskwhoError("`database` must be an SQLite file or a postgresql:// URL")
+    return address
+
+
+def _postgres_engine(address: URL) -> Engine:
+    options = f"{address.query.get('options', '')} {_POSTGRES_OPTIONS}"
+    try:
+        return create_engine(
+            address, hide_parameters=True, connect_args={"options": options, "connect_timeout": 10}
+        )
+    except ImportError:
+        raise AskwhoError("PostgreSQL needs its driver: install askwho[postgres]") from None
+
+
+def _sqlite_engine(address: URL) -> Engine:
+    engine = create_engine(
+        address, hide_parameters=True, connect_args={"timeout": 60, "isolation_level": None}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _key(connection: Connection) -> bytes:
+    insert_new(connection, schema.secrets, [{"name": "digest", "value": os.urandom(32)}])
+    return bytes(connection.execute(select(schema.secrets.c.value)).scalar_one())

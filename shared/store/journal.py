@@ -1,0 +1,173 @@
+"""The journal: every accepted event, numbered within its community, with its facts beside it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, Row, Select, bindparam, select, text
+
+from askwho.shared.batches import Update
+from askwho.shared.events import Answer, Event, User, Vote, encode_event, type_of
+from askwho.shared.facts import Fact
+from askwho.shared.roster import Roster
+from askwho.shared.store.database import in_parts
+from askwho.shared.store.schema import journal, tombstones
+from askwho.shared.threads import Thread
+
+END = 2**62
+"""A number later than any in the journal."""
+
+decode_event = msgspec.json.Decoder(Event).decode
+decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
+encode_facts = msgspec.msgpack.Encoder().encode
+
+_c = journal.c
+_OF = _c.community == bindparam("community")
+_AMONG = bindparam("among", expanding=True)
+_KEYS = select(_c.key).where(_OF, _c.key.in_(_AMONG))
+_THREADS = select(_c.question_id, _c.seq, _c.at, _c.event).where(_OF, _c.question_id.in_(_AMONG))
+_ANSWERS = select(_c.answer_id, _c.question_id, _c.seq, _c.at, _c.event).where(
+    _OF, _c.answer_id.in_(_AMONG)
+)
+# Spelled out, as only a literal lets the planner use the partial index.
+_ROSTER = (
+    select(_c.seq, _c.at, _c.event)
+    .where(_OF, text("type = 'user'"), _c.seq > bindparam("after"))
+    .order_by(_c.seq)
+)
+_LAST = select(_c.seq, _c.at, _c.clock).where(_OF).order_by(_c.seq.desc()).limit(1)
+_TOMBSTONES = select(tombstones.c.digest, tombstones.c.seq).where(
+    tombstones.c.community == bindparam("community"), tombstones.c.seq > bindparam("after")
+)
+_REWRITE = journal.update().where(_c.community == bindparam("of"), _c.seq == bindparam("number"))
+
+
+class Entry(NamedTuple):
+    """An event at its place in the journal."""
+
+    seq: int
+    at: float
+    event: Event
+
+
+class Head(NamedTuple):
+    """The journal's last entry."""
+
+    seq: int = 0
+    at: float = -1e18
+    clock: float = -1e18
+
+
+def event_columns(event: Event | None, question_id: str | None) -> dict[str, Any]:
+    """The columns that follow from an entry's event, which is None once it has been erased."""
+    findable = isinstance(event, Answer) or (isinstance(event, Vote) and question_id is None)
+    return {
+        "type": type_of(event) if event else "erased",
+        "question_id": question_id,
+        "answer_id": getattr(event, "answer_id", None) if findable else None,
+        "user_id": getattr(event, "user_id", None),
+        "event": encode_event(event) if event else None,
+    }
+
+
+def rewrite(connection: Connection, community: str, changes: dict[int, dict[str, Any]]) -> None:
+    """Set the same columns in several entries, each given by its number."""
+    if changes:
+        rows = [{"of": community, "number": seq, **values} for seq, values in changes.items()]
+        connection.execute(_REWRITE, rows)
+
+
+def head(connection: Connection, community: str) -> Head:
+    return Head(*connection.execute(_LAST, {"community": community}).first() or ())
+
+
+def known_keys(connection: Connection, community: str, keys: Sequence[bytes]) -> set[bytes]:
+    return {row[0] for row in _among(connection, _KEYS, community, keys)}
+
+
+def entries_by_thread(
+    connection: Connection, community: str, question_ids: Collection[str]
+) -> dict[str, list[Entry]]:
+    """Each thread's entries, in order."""
+    found: dict[str, list[Entry]] = {question_id: [] for question_id in question_ids}
+    for question_id, seq, at, event in _among(connection, _THREADS, community, list(found)):
+        if event:
+            found[question_id].append(Entry(seq, at, decode_event(event)))
+    for entries in found.values():
+        entries.sort()
+    return found
+
+
+def fold(entries: Iterable[Entry], through: int = END) -> Thread:
+    """A thread as it stood after entry `through`."""
+    thread = Thread()
+    for seq, at, event in entries:
+        if seq <= through:
+            thread.apply(event, at)
+    return thread
+
+
+def threads(
+    connection: Connection, community: str, question_ids: Collection[str]
+) -> dict[str, Thread]:
+    """Each thread as it stands. One of which nothing is known is empty."""
+    found = entries_by_thread(connection, community, question_ids)
+    return {question_id: fold(entries) for question_id, entries in found.items()}
+
+
+def by_answer(
+    connection: Connection, community: str, answer_ids: Collection[str]
+) -> tuple[dict[str, str], defaultdict[str, list[Entry]]]:
+    """The question of each known answer, and the votes that wait for each unknown one."""
+    questions, waiting = {}, defaultdict(list)
+    rows = _among(connection, _ANSWERS, community, list(answer_ids))
+    for answer_id, question_id, seq, at, event in rows:
+        if question_id:
+            questions[answer_id] = question_id
+        else:
+            waiting[answer_id].append(Entry(seq, at, decode_event(event)))
+    return questions, waiting
+
+
+def user_entries(connection: Connection, community: str, after: int = 0) -> list[tuple[int, User]]:
+    """The `user` events after an entry, with their numbers."""
+    rows = connection.execute(_ROSTER, {"community": community, "after": after})
+    return [(seq, decode_event(event)) for seq, _, event in rows]
+
+
+def roster(connection: Connection, community: str) -> Roster:
+    """Everyone's settings as they stand."""
+    members = Roster()
+    for _, event in user_entries(connection, community):
+        members.apply(event)
+    return members
+
+
+def erasures(connection: Connection, community: str, after: int = 0) -> dict[bytes, int]:
+    """The digest of each person erased after an entry, and the entry that erased them."""
+    rows = connection.execute(_TOMBSTONES, {"community": community, "after": after})
+    return dict(rows.tuples().all())
+
+
+def updates(
+    connection: Connection, community: str, after: int, through: int, limit: int = 500
+) -> list[Update]:
+    """The profiler's output for the first `limit` entries in a range."""
+    rows = connection.execute(
+        select(_c.seq, _c.at, _c.clock, _c.history, _c.facts)
+        .where(_c.community == community, _c.seq > after, _c.seq <= through)
+        .order_by(_c.seq)
+        .limit(limit)
+    )
+    return [
+        Update(seq, max(at, clock), history, decode_facts(facts) if facts else [])
+        for seq, at, clock, history, facts in rows
+    ]
+
+
+def _among(
+    connection: Connection, query: Select[Any], community: str, values: Sequence[Any]
+) -> Iterator[Row[Any]]:
+    for part in in_parts(values):
+        yield from connection.execute(query, {"community": community, "among": part}).all()

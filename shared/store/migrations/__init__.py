@@ -1,0 +1,1 @@
+"""Alembic migrations, which `Database` runs when it opens."""

@@ -1,0 +1,173 @@
+"""The tables. Times are seconds since 1970. A change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+from sqlalchemy.types import TypeEngine
+
+VERSION = "1"
+
+metadata = MetaData()
+
+_Type = type[TypeEngine[Any]]
+
+
+def _key(name: str, kind: _Type = Text) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: _Type) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _partial(name: str, condition: str, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
+
+
+# The key of the hashes that stand for events and for erased people.
+secrets = Table("secrets", metadata, _key("name"), _required("value", LargeBinary))
+
+communities = Table(
+    "communities",
+    metadata,
+    _key("community"),
+    Column("mode", Text),
+    # The generation of models in use, and how much of the journal its rebuild had sorted.
+    _required("generation", Integer),
+    _required("rebuilt_through", BigInteger),
+)
+
+journal = Table(
+    "journal",
+    metadata,
+    _key("community"),
+    _key("seq", BigInteger),
+    _required("key", LargeBinary),  # the same for an event and its repeats
+    _required("type", Text),
+    _required("at", Double),
+    _required("clock", Double),  # the latest time that the events so far vouch for
+    _required("history", Boolean),
+    Column("question_id", Text),
+    Column("answer_id", Text),  # of answers, and of votes that don't know their question yet
+    Column("user_id", Text),
+    Column("event", LargeBinary),  # JSON; null once erased
+    Column("facts", LargeBinary),  # the profiler's output, as MessagePack
+    Index("journal_key", "community", "key", unique=True),
+    Index("journal_thread", "community", "question_id"),
+    _partial("journal_answer", "answer_id IS NOT NULL", "community", "answer_id"),
+    _partial("journal_user", "user_id IS NOT NULL", "community", "user_id"),
+    _partial("journal_roster", "type = 'user'", "community", "seq"),
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    _key("community"),
+    _key("digest", LargeBinary),
+    _required("seq", BigInteger),
+    _required("erased_at", Double),
+)
+
+# One row for each question that reached the notifier.
+routes = Table(
+    "routes",
+    metadata,
+    _key("community"),
+    _key("question_id"),
+    _required("seq", BigInteger),
+    _required("asked_at", Double),
+    Column("asker", Text),  # set if the question counts against the asker's limit
+    _required("waves", Integer),  # how many have gone out
+    Column("due_at", Double),  # of the next wave, if there is one
+    _required("model", Text),
+    Column("ranking", LargeBinary),  # MessagePack, kept until the last wave
+    Column("arm", Text),  # "invited" or "holdout", while a holdout runs
+    Index("routes_asked", "community", "asked_at"),
+    _partial("routes_due", "due_at IS NOT NULL", "due_at"),
+)
+
+recommendations = Table(
+    "recommendations",
+    metadata,
+    _key("community"),
+    _key("number", BigInteger),
+    _required("question_id", Text),
+    _required("wave", Integer),
+    _required("at", Double),
+    _required("status", Text),
+    _required("shadow", Boolean),
+    _required("record", LargeBinary),  # the JSON that is delivered
+    Column("verdicts", LargeBinary),  # MessagePack: who was weighed, and why not chosen
+    Index("recommendations_question", "community", "question_id", "wave", unique=True),
+    Index("recommendations_at", "community", "at"),
+)
+
+invitations = Table(
+    "invitations",
+    metadata,
+    _key("community"),
+    _key("question_id"),
+    _key("user_id"),
+    _required("wave", Integer),
+    _required("at", Double),
+    _required("reserved", Boolean),  # took a place kept for newcomers
+    Index("invitations_at", "community", "at"),
+)
+
+# Deliveries other than Kafka's that are still to be made.
+outbox = Table(
+    "outbox",
+    metadata,
+    _key("community"),
+    _key("number", BigInteger),
+    _key("channel"),
+    _key("recipient"),  # empty where one message covers the whole recommendation
+    _required("attempts", Integer),
+    _required("queued_at", Double),
+    _required("due_at", Double),
+    Index("outbox_due", "channel", "due_at"),
+)
+
+dead_letters = Table(
+    "dead_letters",
+    metadata,
+    _key("origin"),
+    _required("cause", Text),
+    _required("payload", LargeBinary),
+    _required("at", Double),
+)
+
+# What sources remember between requests, such as which categories are public.
+notes = Table("notes", metadata, _key("community"), _key("key"), _required("value", LargeBinary))
+
+leases = Table(
+    "leases",
+    metadata,
+    _key("community"),
+    _key("service"),
+    _required("epoch", BigInteger),
+    _required("published_through", BigInteger),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    _key("community"),
+    _key("service"),
+    _key("generation", Integer),
+    _key("part", Integer),
+    _required("through", BigInteger),
+    _required("data", LargeBinary),
+)

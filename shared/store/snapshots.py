@@ -1,0 +1,83 @@
+"""Models' states, kept so that a restart needn't replay the whole journal. They are a cache."""
+
+import io
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from askwho.shared.store.schema import snapshots
+
+_PART_BYTES = 1 << 26  # both databases refuse a value of a gigabyte
+_ARRAY = 1
+
+
+class Snapshot(NamedTuple):
+    """A model's state after the journal's entry `through`, as `pack` gave it."""
+
+    generation: int
+    through: int
+    data: bytes
+
+
+def pack(state: dict[str, Any]) -> bytes:
+    """Nested arrays and plain values as one npz archive, which has checksums and no pickles."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(value: np.ndarray | np.generic) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        arrays[name := str(len(arrays))] = value
+        return msgspec.msgpack.Ext(_ARRAY, name.encode())
+
+    outline = msgspec.msgpack.encode(state, enc_hook=set_aside)
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, outline=np.frombuffer(outline, np.uint8), **arrays)
+    return file.getvalue()
+
+
+def unpack(data: bytes) -> dict[str, Any]:
+    """The state that was packed. Raises if the data is damaged."""
+    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+        state: dict[str, Any] = msgspec.msgpack.decode(
+            arrays["outline"].tobytes(), ext_hook=lambda _, name: arrays[bytes(name).decode()]
+        )
+    return state
+
+
+def save(connection: Connection, community: str, service: str, snapshot: Snapshot) -> None:
+    """Store a snapshot in place of those of its generation."""
+    key = {"community": community, "service": service, "generation": snapshot.generation}
+    connection.execute(snapshots.delete().filter_by(**key))
+    for part, start in enumerate(range(0, len(snapshot.data), _PART_BYTES)):
+        data = snapshot.data[start : start + _PART_BYTES]
+        row = key | {"part": part, "through": snapshot.through, "data": data}
+        connection.execute(snapshots.insert(), row)
+
+
+def load(connection: Connection, community: str, service: str, generation: int) -> Snapshot | None:
+    rows = connection.execute(
+        select(snapshots.c.through, snapshots.c.data)
+        .filter_by(community=community, service=service, generation=generation)
+        .order_by(snapshots.c.part)
+    ).all()
+    return Snapshot(generation, rows[0][0], b"".join(row[1] for row in rows)) if rows else None
+
+
+def discard_before(connection: Connection, community: str, service: str, generation: int) -> None:
+    connection.execute(
+        snapshots.delete()
+        .filter_by(community=community, service=service)
+        .where(snapshots.c.generation < generation)
+    )
+
+
+def newest_generations(connection: Connection, service: str) -> dict[str, int]:
+    """For each community, the latest generation of which there is a snapshot."""
+    rows = connection.execute(
+        select(snapshots.c.community, func.max(snapshots.c.generation))
+        .filter_by(service=service)
+        .group_by(snapshots.c.community)
+    )
+    return dict(rows.tuples().all())
