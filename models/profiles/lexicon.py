@@ -1,0 +1,174 @@
+"""A community's tags and terms, called keys, and the few that say what a post is about."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from askwho.models.model import State
+from askwho.models.profiles.tables import (
+    Records,
+    claim,
+    compiled,
+    find,
+    packed,
+    record,
+    unpacked,
+)
+from askwho.shared.facts import Document
+from askwho.shared.text import term
+
+MAX_TAGS = 32
+MAX_TERMS = 32
+VECTOR = 32
+_MAX_KEYS = 1 << 17
+# Counts halve each time they reach this many questions, so they follow the community's drift.
+_MEMORY = 1 << 14
+
+ENTRY = record(
+    ("key", "u4"),
+    ("weight", "f4"),  # questions that have it
+    ("helpers", "i4", 12),  # who last answered one, the latest first
+    ("vector", "f4", VECTOR),
+    ("travel", "f4"),  # the vector's squared gradients so far
+)
+KEY = record(
+    ("key", "u4"),
+    ("share", "f4"),  # of questions that have it
+    ("rarity", "f4"),  # inverse document frequency
+    ("weight", "f4"),  # TF-IDF, of length 1 over a post's tags and again over its terms
+)
+
+# Counts expose the filler of any language in time; a new English forum needn't wait for them.
+_FILLER_WORDS = """a about after all also am an and any are as at be because been but by can could
+did do does for from get had has have hello hi how i if in into is it its just like m me my no not
+of on one or our please s should so some t than thank thanks that the their them then there these
+they this to up use using want was way we were what when where which while who why will with would
+you your"""
+_FILLER = np.sort(np.array([term(word) for word in _FILLER_WORDS.split()], np.uint32))
+
+
+class Bag(NamedTuple):
+    """A post's tags in their order, then its weightiest terms."""
+
+    keys: Records
+    tags: int
+
+
+@lru_cache(maxsize=1 << 12)
+def tag_keys(tags: tuple[str, ...]) -> NDArray[np.uint32]:
+    return np.array([crc32(b"#" + tag.encode()) or 1 for tag in tags[:MAX_TAGS]], np.uint32)
+
+
+class Lexicon:
+    """How common each key is. Past a fixed size, new keys push out rare ones."""
+
+    def __init__(self) -> None:
+        self.entries: Records = np.zeros(256, ENTRY)
+        self._questions = 0
+        self._filled = 0
+
+    def bag(self, document: Document) -> Bag:
+        tags = tag_keys(document.tags)
+        terms, title = document.terms, document.title_length
+        return Bag(_weigh(self.entries, self._questions, tags, terms, title), len(tags))
+
+    def count(self, document: Document) -> None:
+        """Note one more question."""
+        tags, terms = tag_keys(document.tags), document.terms
+        while len(self.entries) < min(1.5 * (self._filled + len(tags) + len(terms)), _MAX_KEYS):
+            self.entries = _rehashed(self.entries, np.zeros(2 * len(self.entries), ENTRY))
+        self._filled += _count(self.entries, tags, terms)
+        self._questions += 1
+        if self._questions == _MEMORY:
+            self._questions //= 2
+            self.entries["weight"] /= 2
+
+    def save(self) -> State:
+        entries = packed(self.entries).copy()
+        return {"entries": entries, "questions": self._questions, "filled": self._filled}
+
+    def load(self, state: State) -> None:
+        self.entries = unpacked(state["entries"], ENTRY)
+        self._questions, self._filled = state["questions"], state["filled"]
+
+
+@compiled
+def _distinct(terms: NDArray[np.uint32], title: int) -> tuple[Records, Records]:
+    """Each term but filler, once, with how often it occurs. A title's terms count thrice."""
+    places = np.zeros(1024 + 2 * len(terms), np.int32)
+    keys, counts = np.empty(len(terms), np.uint32), np.zeros(len(terms), np.float32)
+    found = 0
+    for position in range(len(terms)):
+        key = terms[position]
+        filler = key == 0
+        for other in _FILLER:
+            filler |= key == other
+        if filler:
+            continue
+        place = key % len(places)
+        while places[place] and keys[places[place] - 1] != key:
+            place = (place + 1) % len(places)
+        if not places[place]:
+            keys[found] = key
+            found += 1
+            places[place] = found
+        counts[places[place] - 1] += 3 if position < title else 1
+    return keys[:found], counts[:found]
+
+
+@compiled
+def _weigh(
+    entries: Records, questions: int, tags: NDArray[np.uint32], terms: Records, title: int
+) -> Records:
+    words, counts = _distinct(terms, title)
+    keys = np.empty(len(tags) + len(words), KEY)
+    for n in range(len(keys)):
+        is_tag = n < len(tags)
+        key = tags[n] if is_tag else words[n - len(tags)]
+        place = find(entries, 0, len(entries), key)
+        seen = entries[place].weight if place >= 0 else 0.0
+        share = (seen + 1) / (questions + 3)
+        rarity = -math.log(share)
+        weight = rarity if is_tag else rarity * (1 + math.log(counts[n - len(tags)]))
+        # Terms are sorted as they come, the weightiest first.
+        while n > len(tags) and keys[n - 1].weight < weight:
+            keys[n] = keys[n - 1]
+            n -= 1
+        keys[n].key, keys[n].share, keys[n].rarity, keys[n].weight = key, share, rarity, weight
+    keys = keys[: len(tags) + MAX_TERMS]
+    for start, stop in ((0, len(tags)), (len(tags), len(keys))):
+        length = 0.0
+        for n in range(start, stop):
+            length += keys[n].weight ** 2
+        for n in range(start, stop):
+            keys[n].weight /= math.sqrt(length)
+    return keys
+
+
+@compiled
+def _count(entries: Records, tags: NDArray[np.uint32], terms: Records) -> int:
+    """Returns how many empty rows it filled."""
+    words, _ = _distinct(terms, len(terms))
+    filled = 0
+    for n in range(len(tags) + len(words)):
+        key = tags[n] if n < len(tags) else words[n - len(tags)]
+        entry = entries[claim(entries, 0, len(entries), key)]
+        if entry.key != key:
+            filled += entry.key == 0
+            entry.key, entry.weight, entry.travel = key, 0, 0
+            entry.helpers[:] = 0
+            entry.vector[:] = 0
+        entry.weight += 1
+    return filled
+
+
+@compiled
+def _rehashed(entries: Records, larger: Records) -> Records:
+    for n in range(len(entries)):
+        if entries[n].key:
+            larger[claim(larger, 0, len(larger), entries[n].key)] = entries[n]
+    return larger
