@@ -6,6 +6,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from askwho.models.lda import TOPICS
 from askwho.models.model import State
 from askwho.models.profiles import evidence, updates
 from askwho.models.profiles.lexicon import Bag, Lexicon, tag_keys
@@ -18,7 +19,6 @@ from askwho.models.profiles.records import (
     NEVER,
     PERSON,
     TALLY,
-    TOPICS,
 )
 from askwho.models.profiles.tables import Pool, Record, Records, grown, packed, unpacked
 from askwho.shared.facts import (
@@ -65,16 +65,18 @@ class Profiles:
                     self._post(self._enrol(fact.user_id), fact.at, updates.ASKING)
             case Answered():
                 self.add_answer(fact, self.lexicon.bag(fact.question))
-            case Judged() if (helper := self._helper_of(fact.user_id)) is not None:
+            case Judged() if row := self._row_of(fact.user_id):
+                helper = self.helpers[row]
                 helper["accepted"] += fact.accepts
                 helper["votes"] += min(max(fact.votes, -1000), 1000)
             case Commented():
                 self._post(self._enrol(fact.user_id), fact.at, updates.COMMENTING)
-            case Profiled() if (helper := self._helper_of(fact.user_id)) is not None:
+            case Profiled() if row := self._row_of(fact.user_id):
+                helper = self.helpers[row]
                 helper["topics"] = topic_vector(np.frombuffer(fact.packed_topics, np.float32))
                 helper["cluster"] = fact.cluster + 1
-            case Withdrawn() if (helper := self._helper_of(fact.user_id)) is not None:
-                self._withdraw(fact, helper)
+            case Withdrawn() if row := self._row_of(fact.user_id):
+                self._withdraw(fact, self.helpers[row])
             case Described():
                 self._enrol(fact.user_id)
                 self.groups[fact.user_id] = fact.groups

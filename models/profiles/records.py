@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from askwho.models.lda import TOPICS
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.tables import inlined, record
 
@@ -20,7 +21,6 @@ KEPT_ANSWERS = 32
 KEPT_TAGS = 5
 KEPT_TERMS = 24
 MAX_TALLIES = 8192
-TOPICS = 32
 CLOCK = 48
 
 # Everyone has one of these, so it is small. Its sums are decayed to `day`.
