@@ -1,0 +1,245 @@
+"""Finds the people worth scoring for a question, in indexes of bounded size."""
+
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from askwho.models.lda import TOPICS
+from askwho.models.model import State
+from askwho.models.profiles.lexicon import Bag
+from askwho.models.profiles.people import Profiles, topic_vector
+from askwho.models.profiles.records import AT_WEEK, AT_YEAR, DAY, YEAR, decay
+from askwho.models.profiles.tables import (
+    Record,
+    Records,
+    compiled,
+    find,
+    grown,
+    inlined,
+    packed,
+    promote,
+    record,
+    unpacked,
+)
+from askwho.shared.facts import Asked, Merged, Profiled
+
+CANDIDATES = 160
+_MEMBERS = 256
+_CLUSTERS = 64
+_SEEN = 1 << 12
+
+# Each list holds distinct people, the latest first, and ends at the first 0.
+_LISTS = record(("answered", "i4", 256), ("posted", "i4", 64), ("regulars", "i4", 256))
+CLUSTER = record(("centre", "f4", TOPICS), ("used", "i8"), ("members", "i4", 24))
+
+
+class Candidates:
+    """Indexes people by recency, by volume, by tag and term, by cluster and by group."""
+
+    def __init__(self, profiles: Profiles) -> None:
+        self._profiles = profiles
+        self._lists = np.zeros(1, _LISTS)
+        self.clusters = np.zeros(_CLUSTERS, CLUSTER)
+        self.cluster_rows = np.zeros(1, np.int8)
+        """The row of `clusters` for each cluster number plus 1. Row 0 stays blank."""
+        self._members: dict[str, dict[int, None]] = {}  # of each group, the latest active last
+
+    def find(self, question: Asked, bag: Bag, topics: NDArray[np.float32]) -> NDArray[np.int32]:
+        """Up to `CANDIDATES` people by number, who may see the question and didn't ask it."""
+        profiles = self._profiles
+        people, promise = _gather(
+            *(profiles.persons, len(profiles.ids), profiles.lexicon.entries, self._lists),
+            *(self.clusters, self._latest_members(question.audience), question.at / DAY),
+            *(profiles.number(question.user_id), bag.keys, bag.tags, topics),
+        )
+        if question.audience:
+            allowed = [
+                profiles.may_see(profiles.ids[n], question.audience) for n in people.tolist()
+            ]
+            people, promise = people[allowed], promise[allowed]
+        return _best(people, promise, CANDIDATES)
+
+    def note_post(self, number: int) -> None:
+        _note_post(self._lists, number)
+        for group in self._profiles.groups.get(self._profiles.ids[number], ()):
+            members = self._members[group]
+            members[number] = members.pop(number, None)
+
+    def note_answer(self, number: int, at: float, asked: Bag) -> None:
+        profiles = self._profiles
+        self.note_post(number)
+        _note_answer(
+            self._lists, profiles.persons, profiles.lexicon.entries, number, at / DAY, asked.keys
+        )
+
+    def note_groups(self, number: int, before: tuple[str, ...], now: tuple[str, ...]) -> None:
+        for group in now:
+            self._members.setdefault(group, {}).setdefault(number)
+        for group in set(before).difference(now):
+            del self._members[group][number]
+            if not self._members[group]:
+                del self._members[group]
+
+    def note_cluster(self, fact: Profiled, number: int) -> None:
+        if not number or fact.cluster < 0:
+            return
+        self.cluster_rows = grown(self.cluster_rows, fact.cluster + 2)
+        if not self.cluster_rows[fact.cluster + 1]:
+            row = 1 + self.clusters["used"][1:].argmin()
+            self.cluster_rows[self.cluster_rows == row] = 0
+            self.clusters[row], self.cluster_rows[fact.cluster + 1] = self.clusters[0], row
+        topics = topic_vector(np.frombuffer(fact.packed_topics, np.float32))
+        _join(self.clusters, int(self.cluster_rows[fact.cluster + 1]), number, topics)
+
+    def merge(self, fact: Merged) -> None:
+        self.cluster_rows = grown(self.cluster_rows, max(fact.cluster, fact.into) + 2)
+        old, new = self.cluster_rows[[fact.cluster + 1, fact.into + 1]]
+        if not new:
+            self.cluster_rows[fact.into + 1] = old
+        elif old and old != new:
+            for member in self.clusters["members"][old, ::-1].tolist():
+                if member:
+                    promote(self.clusters["members"][new], member)
+            self.cluster_rows[self.cluster_rows == old] = new
+            self.clusters[old] = self.clusters[0]
+
+    def save(self) -> State:
+        return {
+            "lists": packed(self._lists).copy(),
+            "clusters": packed(self.clusters).copy(),
+            "cluster_rows": self.cluster_rows.copy(),
+            "members": [[group, *members] for group, members in self._members.items()],
+        }
+
+    def load(self, state: State) -> None:
+        self._lists = unpacked(state["lists"], _LISTS)
+        self.clusters = unpacked(state["clusters"], CLUSTER)
+        self.cluster_rows = state["cluster_rows"].copy()
+        self._members = {group: dict.fromkeys(members) for group, *members in state["members"]}
+
+    def _latest_members(self, audience: tuple[str, ...]) -> NDArray[np.int32]:
+        groups = [self._members[group] for group in audience if group in self._members]
+        each = max(_MEMBERS // max(len(groups), 1), 1)
+        latest = [number for members in groups for number in islice(reversed(members), each)]
+        return np.array(latest[:_MEMBERS], np.int32)
+
+
+@compiled
+def _note_post(lists: Records, number: int) -> None:
+    promote(lists[0].posted, number)
+
+
+@inlined
+def _volume(person: Record, day: float) -> float:
+    volume: float = person.answering[AT_YEAR] * decay(day - person.day, YEAR)
+    return volume
+
+
+@compiled
+def _note_answer(
+    lists: Records, persons: Records, entries: Records, number: int, day: float, keys: Records
+) -> None:
+    promote(lists[0].answered, number)
+    for n in range(len(keys)):
+        place = find(entries, 0, len(entries), keys[n].key)
+        if place >= 0:
+            promote(entries[place].helpers, number)
+    regulars = lists[0].regulars
+    for regular in regulars:
+        if regular == number:
+            return
+    weakest, least = -1, _volume(persons[number], day)
+    for place in range(len(regulars)):
+        # As of their own latest post if that is later, so that old news displaces nobody.
+        person = persons[regulars[place]]
+        volume = _volume(person, max(day, person.day))
+        if volume < least:
+            weakest, least = place, volume
+    if weakest >= 0 and abs(day - persons[lists[0].answered[1]].day) < YEAR:
+        regulars[weakest] = number
+
+
+@compiled
+def _join(clusters: Records, row: int, number: int, topics: NDArray[np.float32]) -> None:
+    cluster = clusters[row]
+    step = 0.03 if cluster.used else 1.0
+    for n in range(TOPICS):
+        cluster.centre[n] += step * (topics[n] - cluster.centre[n])
+    for n in range(len(clusters)):
+        cluster.used = max(cluster.used, clusters[n].used + (n != row))
+    promote(cluster.members, number)
+
+
+@compiled
+def _vote(seen: Records, people: Records, votes: Records, listed: Records, vote: float) -> None:
+    """Add a list's people to `people`, whose first item is their count."""
+    for number in listed:
+        if number:
+            place = (number * 40503) & (_SEEN - 1)
+            while seen[place] and people[seen[place]] != number:
+                place = (place + 1) & (_SEEN - 1)
+            if not seen[place]:
+                people[0] += 1
+                seen[place], people[people[0]] = people[0], number
+            votes[seen[place]] += vote
+
+
+@compiled
+def _gather(
+    persons: Records,
+    count: int,
+    entries: Records,
+    lists: Records,
+    clusters: Records,
+    members: NDArray[np.int32],
+    day: float,
+    asker: int,
+    keys: Records,
+    tags: int,
+    topics: NDArray[np.float32],
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Everyone whom an index names, and how promising each looks at a glance."""
+    seen, people = np.zeros(_SEEN, np.int16), np.zeros(_SEEN // 2, np.int32)
+    votes = np.zeros(_SEEN // 2, np.float32)
+    _vote(seen, people, votes, lists[0].answered[:], 0.0)
+    _vote(seen, people, votes, lists[0].regulars[:], 0.0)
+    _vote(seen, people, votes, lists[0].posted[:], 0.0)
+    _vote(seen, people, votes, members, 0.0)
+    _vote(seen, people, votes, persons[asker].helped_by[:], 1.0)
+    if count <= 2 * CANDIDATES:
+        _vote(seen, people, votes, np.arange(count, dtype=np.int32), 0.0)
+    for n in range(len(keys)):
+        place = find(entries, 0, len(entries), keys[n].key)
+        if place >= 0:
+            # Votes add up, so whoever answered a similar question gets many.
+            vote = keys[n].weight * keys[n].rarity * (0.3 if n < tags else 0.1)
+            _vote(seen, people, votes, entries[place].helpers[:], vote)
+    nearest, overlap = 0, 0.0
+    for row in range(len(clusters)):
+        total = 0.0
+        for n in range(TOPICS):
+            total += clusters[row].centre[n] * topics[n]
+        if total > overlap:
+            nearest, overlap = row, total
+    _vote(seen, people, votes, clusters[nearest].members[:], 0.3)
+    found, named = 0, people[0]
+    for place in range(1, named + 1):
+        person = persons[people[place]]
+        if person.known and people[place] != asker:
+            idle = abs(day - person.day)
+            lately = person.answering[AT_WEEK] + 0.3 * person.commenting[2] + 0.03
+            activity = (lately + 0.05 * person.answering[AT_YEAR]) / (1 + idle / 7)
+            activity += (0.3 if person.helper else 0.02) / (1 + 8 * idle)
+            people[found], votes[found] = people[place], activity * (0.25 + votes[place]) ** 1.5
+            found += 1
+    return people[:found], votes[:found]
+
+
+def _best(people: Records, promise: Records, count: int) -> NDArray[np.int32]:
+    if len(people) <= count:
+        return people.copy()
+    # A threshold, since the order that a partition leaves differs between processors.
+    least = np.partition(promise, -count)[-count]
+    above, level = people[promise > least], people[promise == least]
+    return np.concatenate((above, level[: count - len(above)]))

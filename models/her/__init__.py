@@ -1,0 +1,1 @@
+"""HER, the default ranker. docs/ranking.md explains it."""
