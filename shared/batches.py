@@ -16,6 +16,8 @@ class EventBatch(Struct, frozen=True):
     events: list[Event]
     history: bool = False
     """Learn from these, and invite nobody."""
+    received_at: float = 0
+    """When askwho got the first of them. Later batches pass it on, to measure latency."""
 
 
 class Update(Struct, array_like=True, frozen=True):
@@ -38,6 +40,7 @@ class UpdateBatch(Struct, frozen=True):
     generation: int
     through: int
     updates: list[Update]
+    received_at: float = 0
 
 
 class Ranked(Struct, array_like=True, frozen=True):
@@ -57,6 +60,7 @@ class RankingBatch(Struct, frozen=True):
     clocks: list[float]
     """The events' clock at each entry, with or without a question: timers run on it."""
     ranked: list[Ranked]
+    received_at: float = 0
 
 
 class Outgoing(NamedTuple):

@@ -2,7 +2,7 @@
 
 import time
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -123,6 +123,7 @@ class Erase(BaseEvent, kw_only=True, frozen=True):
 
 
 Event = Question | Answer | Comment | Accept | Vote | Close | Delete | User | Decline | Erase
+TYPES: dict[str, type[Event]] = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 _IDS = frozenset({"community", "question_id", "answer_id", "comment_id", "vote_id", "user_id"})
 
@@ -151,10 +152,11 @@ def parse_event(fields: Any, default_type: str | None = None) -> Event:
         for name, value in fields.items()
         if value is not None
     }
-    if default_type:
-        given.setdefault("type", default_type)
+    kind = given.setdefault("type", default_type)
+    if not isinstance(kind, str) or kind not in TYPES:
+        raise InvalidEventError(f"`type` must be one of {', '.join(TYPES)}")
     try:
-        event: Event = msgspec.convert(given, Event)
+        event = msgspec.convert(given, TYPES[kind])
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InvalidEventError(str(error)[:300]) from None
     for name in ("created_at", "updated_at"):

@@ -78,7 +78,7 @@ class Withdrawn(BaseFact, frozen=True):
 
 
 class Commented(BaseFact, frozen=True):
-    """Someone posted in a thread without it being help: a comment, or the asker's own answer."""
+    """Someone posted in a thread without it being help: a comment, or any further reply."""
 
     question_id: str
     user_id: str

@@ -33,3 +33,10 @@ class Ranking(Struct, array_like=True, frozen=True):
     def evidence(self) -> NDArray[np.void]:
         """One `EVIDENCE` row for each of `users`."""
         return np.frombuffer(self.packed_evidence, EVIDENCE)
+
+    def without(self, user_ids: set[str]) -> "Ranking":
+        kept = [place for place, user in enumerate(self.users) if user not in user_ids]
+        users = [self.users[place] for place in kept]
+        return Ranking(
+            self.question_id, users, self.evidence[kept].tobytes(), self.cited, self.tags
+        )

@@ -24,6 +24,14 @@ class Duration(float):
             raise ValueError(f"{value!r} is not a duration such as 30s, 10m, 4h or 2d")
         return cls(float(match[1]) * _UNITS[match[2] or "s"])
 
+    def __str__(self) -> str:
+        unit = max(
+            (u for u, size in _UNITS.items() if self and not self % size),
+            key=_UNITS.__getitem__,
+            default="s",
+        )
+        return f"{self / _UNITS[unit]:g}{unit}"
+
 
 class Wave(NamedTuple):
     """One round of invitations."""
@@ -69,11 +77,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     host: Annotated[str, _about("address to listen on")] = "127.0.0.1"
     port: Annotated[
-        int | None,
-        _about("port to listen on: 8080, or 8081-8083 for a lone service", ge=0, le=65535),
+        Annotated[int, Meta(ge=0, le=65535)] | None,
+        _about("port to listen on: 8080, or 8081-8083 for a lone service"),
     ] = None
-    api_token: Annotated[
-        str, _about("bearer token of the API; needed off loopback", extra=_SECRET)
+    admin_token: Annotated[
+        str, _about("bearer token of the API and console; needed off loopback", extra=_SECRET)
+    ] = ""
+    ingest_token: Annotated[
+        str, _about("bearer token that may post events and nothing else", extra=_SECRET)
     ] = ""
     request_rate: Annotated[int, _about("most API requests a second", ge=1)] = 5000
     max_communities: Annotated[int, _about("most communities in one database", ge=1)] = 10_000
@@ -136,6 +147,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("`waves` must start at once, and each must be later than the last")
         if any(wave.size is None for wave in self.schedule) and not self.fallback:
             raise ValueError("a `fallback` wave needs the setting `fallback`")
+        if self.ingest_token and self.admin_token in ("", self.ingest_token):
+            raise ValueError("`ingest_token` needs an `admin_token` that differs from it")
         if self.webhook_url and not self.webhook_secret:
             raise ValueError("`webhook_url` needs `webhook_secret`")
         if self.discourse_messages and not (self.discourse_url and self.discourse_api_key):
@@ -184,7 +197,7 @@ def load_settings(
             values[setting.name] = value
     try:
         return msgspec.convert(
-            values | {name: value for name, value in flags.items() if name not in values and value},
+            values,
             Settings,
             strict=False,
             dec_hook=lambda _, value: Duration.parse(value),

@@ -32,7 +32,9 @@ _BLOCK_TAG = regex.compile(
 
 def plain_text(markup: str) -> str:
     """Strip HTML and Markdown. Blocks are set apart by U+2029, the paragraph separator."""
-    html = pyromark.html(markup[:MAX_CHARACTERS])
+    # Read as Markdown, the indented lines of an HTML post would turn into code, tags and all.
+    is_html = _BLOCK_TAG.match(markup.lstrip()[:20]) and markup.rstrip().endswith(">")
+    html = markup[:MAX_CHARACTERS] if is_html else pyromark.html(markup[:MAX_CHARACTERS])
     tree = LexborHTMLParser(_BLOCK_TAG.sub("\u2029<", html))
     tree.strip_tags(["script", "style", "template"])
     return tree.body.text() if tree.body else ""

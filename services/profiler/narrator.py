@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from askwho.shared import text
-from askwho.shared.events import Comment, Decline, Event
+from askwho.shared.events import Answer, Comment, Decline, Event
 from askwho.shared.facts import (
     Answered,
     Asked,
@@ -45,16 +45,20 @@ class Narrator:
     def tell(self, event: Event, at: float, late: bool = False) -> list[Fact]:
         """Apply an event, and return the facts that follow from it."""
         thread = self.thread
-        known = len(thread.answers)
+        known, unasked = len(thread.answers), thread.question is None
         thread.apply(event, at)
+        if unasked and thread.question and thread.deleted:
+            # Its deletion came first. It is still owed a record that says so.
+            asked = Asked(at, self._question_id, None, Document(), late=True)
+            return [asked, Removed(at, self._question_id)]
         if isinstance(event, Comment):
             return [Commented(at, self._question_id, event.user_id, thread.asker)]
         if isinstance(event, Decline):
             return [Declined(at, self._question_id, event.user_id)]
         facts = self.changes(at, late)
-        author = getattr(event, "user_id", None)
-        if author and author == thread.asker and len(thread.answers) > known:
-            facts.append(Commented(at, self._question_id, author, author))
+        if isinstance(event, Answer) and event.user_id and len(thread.answers) > known:
+            is_talk = self._revision is not None and event.answer_id not in self._answers
+            facts += [Commented(at, self._question_id, event.user_id, thread.asker)] * is_talk
         return facts
 
     def changes(self, at: float, late: bool = False) -> list[Fact]:
@@ -93,23 +97,20 @@ class Narrator:
         thread = self.thread
         if thread.question is None or thread.deleted or not thread.answers:
             return {}
-        tags, accepted, votes = (
-            text.normal_tags(thread.question.tags),
-            thread.accepted,
-            thread.votes(),
-        )
-        return {
-            answer_id: _Told(
-                user_id,
-                post.at,
-                tags,
-                (thread.question.revision, post.revision),
-                answer_id == accepted,
-                votes[answer_id],
-            )
-            for answer_id, post in thread.answers.items()
-            if (user_id := post.user_id) and user_id != thread.asker
-        }
+        tags, votes = text.normal_tags(thread.question.tags), thread.votes()
+        firsts: dict[str, str] = {}
+        standing: dict[str, _Told] = {}
+        for answer_id, post in thread.answers.items():
+            user_id = post.user_id
+            if user_id is None or user_id == thread.asker:
+                continue
+            # A helper answers once. Their further replies are talk, but earn them credit.
+            first = firsts.setdefault(user_id, answer_id)
+            revisions = (thread.question.revision, post.revision)
+            told = standing.get(first) or _Told(user_id, post.at, tags, revisions, 0, 0)
+            accepts = told.accepts + (answer_id == thread.accepted)
+            standing[first] = _Told(*told[:4], accepts, told.votes + votes[answer_id])
+        return standing
 
     def _read(self, question: Post) -> Document:
         if self._document is None or self._document[0] != question.revision:
@@ -141,4 +142,4 @@ class Narrator:
     ) -> list[Fact]:
         if not accepts and not votes:
             return []
-        return [Judged(at, self._question_id, user_id, answer_id, int(accepts), votes)]
+        return [Judged(at, self._question_id, user_id, answer_id, accepts, votes)]

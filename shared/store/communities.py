@@ -14,23 +14,26 @@ _GET = select(communities.c.mode, communities.c.generation, communities.c.rebuil
 
 
 class Community(NamedTuple):
-    mode: str | None
-    generation: int
-    rebuilt_through: int
+    mode: str | None = None
+    generation: int = 0
+    rebuilt_through: int = 0
 
 
 def names(connection: Connection) -> list[str]:
     return sorted(connection.scalars(select(communities.c.community)))
 
 
-def get(connection: Connection, community: str) -> Community | None:
-    row = connection.execute(_GET, {"community": community}).first()
-    return Community(*row) if row else None
+def exists(connection: Connection, community: str) -> bool:
+    return connection.execute(_GET, {"community": community}).first() is not None
+
+
+def get(connection: Connection, community: str) -> Community:
+    return Community(*connection.execute(_GET, {"community": community}).first() or ())
 
 
 def register(connection: Connection, community: str, limit: int) -> None:
     """Add a community if it is new. Raises `InvalidEventError` if there are `limit` already."""
-    if get(connection, community):
+    if exists(connection, community):
         return
     if connection.execute(select(func.count()).select_from(communities)).scalar_one() >= limit:
         raise InvalidEventError(f"no room for another community: `max_communities` is {limit}")

@@ -53,7 +53,10 @@ class Database:
 
     @classmethod
     def scratch(cls) -> Self:
-        """A private database for one thread, in memory until it grows, and gone when closed."""
+        """A private database for one thread, in memory until it grows, and gone when closed.
+
+        Nothing outlives it, so it has no key and hides no ids.
+        """
 
         def connect() -> sqlite3.Connection:
             connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
@@ -63,7 +66,6 @@ class Database:
         database = cls(create_engine("sqlite://", creator=connect, poolclass=StaticPool))
         with database.write() as connection:
             schema.metadata.create_all(connection)
-            database.key = _key(connection)
         return database
 
     def __enter__(self) -> Self:
@@ -88,6 +90,10 @@ class Database:
         """A hash that nobody can make or test without this database."""
         joined = b"\0".join(part.encode() if isinstance(part, str) else part for part in parts)
         return hashlib.blake2b(joined, key=self.key, digest_size=16).digest()
+
+    def person(self, community: str, user_id: str) -> bytes:
+        """What stands for someone once their id must not be stored."""
+        return self.digest("person", community, user_id) if self.key else user_id.encode()
 
     def purge(self) -> None:
         """Drop overwritten pages from SQLite's log, where erased text would linger."""

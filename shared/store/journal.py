@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Row, Select, bindparam, select, text
+from sqlalchemy import Connection, Row, Select, bindparam, func, select, text
 
 from askwho.shared.batches import Update
 from askwho.shared.events import Answer, Event, User, Vote, encode_event, type_of
 from askwho.shared.facts import Fact
 from askwho.shared.roster import Roster
 from askwho.shared.store.database import in_parts
-from askwho.shared.store.schema import journal, tombstones
+from askwho.shared.store.schema import communities, journal, leases, tombstones
 from askwho.shared.threads import Thread
 
 END = 2**62
@@ -82,6 +82,10 @@ def head(connection: Connection, community: str) -> Head:
     return Head(*connection.execute(_LAST, {"community": community}).first() or ())
 
 
+def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
+    connection.execute(journal.insert(), rows)
+
+
 def known_keys(connection: Connection, community: str, keys: Sequence[bytes]) -> set[bytes]:
     return {row[0] for row in _among(connection, _KEYS, community, keys)}
 
@@ -148,6 +152,24 @@ def erasures(connection: Connection, community: str, after: int = 0) -> dict[byt
     """The digest of each person erased after an entry, and the entry that erased them."""
     rows = connection.execute(_TOMBSTONES, {"community": community, "after": after})
     return dict(rows.tuples().all())
+
+
+def bury(connection: Connection, community: str, digest: bytes, seq: int, now: float) -> None:
+    """Leave a tombstone, which keeps a person's repeated events out for good."""
+    row = {"community": community, "digest": digest, "seq": seq, "erased_at": now}
+    connection.execute(tombstones.insert(), row)
+
+
+def ahead_of(connection: Connection, service: str) -> list[str]:
+    """The communities whose journal goes on past all that a service has delivered."""
+    community = communities.c.community
+    last = select(func.max(_c.seq)).where(_c.community == community).scalar_subquery()
+    mark = (
+        select(leases.c.published_through)
+        .where(leases.c.community == community, leases.c.service == service)
+        .scalar_subquery()
+    )
+    return list(connection.scalars(select(community).where(last > func.coalesce(mark, 0))))
 
 
 def updates(

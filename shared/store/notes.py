@@ -1,8 +1,8 @@
 """What sources remember between requests. Erasure doesn't look here: keep people out of it."""
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
-from askwho.shared.store.database import Database, insert_new
+from askwho.shared.store.database import Database, in_parts, insert_new
 from askwho.shared.store.schema import notes
 
 
@@ -16,9 +16,22 @@ class Notes:
         with self.database.read() as connection:
             return connection.scalar(select(notes.c.value).filter_by(community=community, key=key))
 
+    def find(self, community: str, prefix: str) -> dict[str, bytes]:
+        """All values whose key begins with `prefix`."""
+        found = select(notes.c.key, notes.c.value).where(
+            notes.c.community == community, func.substr(notes.c.key, 1, len(prefix)) == prefix
+        )
+        with self.database.read() as connection:
+            return dict(connection.execute(found).tuples().all())
+
     def put(self, community: str, key: str, value: bytes) -> None:
+        self.put_many(community, {key: value})
+
+    def put_many(self, community: str, values: dict[str, bytes]) -> None:
+        rows = [{"community": community, "key": k, "value": v} for k, v in values.items()]
         with self.database.write() as connection:
-            insert_new(connection, notes, [{"community": community, "key": key, "value": value}])
-            connection.execute(
-                notes.update().filter_by(community=community, key=key).values(value=value)
-            )
+            for keys in in_parts(list(values)):
+                connection.execute(
+                    notes.delete().where(notes.c.community == community, notes.c.key.in_(keys))
+                )
+            insert_new(connection, notes, rows)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
-from askwho.shared.store.schema import snapshots
+from askwho.shared.store.schema import communities, snapshots
 
 _PART_BYTES = 1 << 26  # both databases refuse a value of a gigabyte
 _ARRAY = 1
@@ -73,11 +73,15 @@ def discard_before(connection: Connection, community: str, service: str, generat
     )
 
 
-def newest_generations(connection: Connection, service: str) -> dict[str, int]:
-    """For each community, the latest generation of which there is a snapshot."""
-    rows = connection.execute(
-        select(snapshots.c.community, func.max(snapshots.c.generation))
-        .filter_by(service=service)
-        .group_by(snapshots.c.community)
+def discard(connection: Connection, community: str, generation: int) -> None:
+    connection.execute(snapshots.delete().filter_by(community=community, generation=generation))
+
+
+def rebuilt(connection: Connection, service: str) -> list[str]:
+    """The communities that have a snapshot of a later generation than the one in use."""
+    later = select(snapshots.c.community).where(
+        snapshots.c.community == communities.c.community,
+        snapshots.c.service == service,
+        snapshots.c.generation > communities.c.generation,
     )
-    return dict(rows.tuples().all())
+    return list(connection.scalars(select(communities.c.community).where(later.exists())))

@@ -1,0 +1,1 @@
+"""The `askwho` command: one module for each subcommand."""

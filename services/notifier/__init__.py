@@ -1,0 +1,1 @@
+"""The notifier: decides who is invited, records it, and delivers it."""

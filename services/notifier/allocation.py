@@ -1,0 +1,162 @@
+"""Spends each person's limited attention where it counts."""
+
+from bisect import insort
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from askwho.models.prices import Prices
+from askwho.services.notifier.rules import Eligibility
+from askwho.shared.rankings import Ranking
+from askwho.shared.records import Reason
+from askwho.shared.settings import Settings
+from askwho.shared.store.ledger import Verdicts
+
+NEWCOMER_ANSWERS = 3
+_MOST_PLACES_OWED = 3
+
+_NEWCOMER = Reason("newcomer", "Is new to answering here")
+_FALLBACK = Reason("fallback", "Is on the fallback list")
+
+
+class Choice(NamedTuple):
+    """Someone to invite."""
+
+    user_id: str
+    chance: float
+    place: int | None
+    """In the ranking, if they are in it."""
+    reason: Reason | None = None
+    reserved: bool = False
+
+
+class Allocator:
+    """One community's prices, and the places that it owes to newcomers."""
+
+    def __init__(self, settings: Settings, fallback: list[str], sent: int, reserved: int) -> None:
+        """Of `sent` recent invitations, `reserved` took a place kept for newcomers."""
+        self._settings = settings
+        self._fallback = fallback
+        self._prices = Prices()
+        self._owed = min(max(sent * settings.newcomer_share - reserved, 0), _MOST_PLACES_OWED)
+
+    def remember(self, now: float, verdicts: Verdicts) -> None:
+        """Let a decision bear on later days' prices."""
+        self._prices.note(now, _gains(verdicts))
+
+    def choose(
+        self, ranking: Ranking, size: int | None, rules: Eligibility, load: Counter[str]
+    ) -> tuple[list[Choice], Verdicts]:
+        """The people for one wave, given today's `load`. No size means the fallback list."""
+        wave = _Wave(self._settings, ranking, rules, load)
+        if size is None:
+            choices, bar = wave.fallback(self._fallback), float("inf")
+        else:
+            choices, bar = wave.best(size, self._prices)
+            self._reserve(wave, choices, size)
+        verdicts = Verdicts(ranking.users, wave.chances, wave.refusals, bar)
+        self.remember(rules.now, verdicts)
+        return sorted(choices, key=lambda choice: -choice.chance), verdicts
+
+    def _reserve(self, wave: "_Wave", choices: list[Choice], size: int) -> None:
+        share = self._settings.newcomer_share
+        self._owed = min(self._owed + share * len(choices), _MOST_PLACES_OWED)
+        # A place that would stay empty costs nothing, so it needn't be owed.
+        while len(choices) < size and (extra := wave.interested(choices)):
+            choices.append(extra._replace(reserved=False))
+        if self._owed < 1 or len(choices) < size:
+            return
+        if extra := wave.interested(choices[:-1]) or wave.newcomer(choices[:-1]):
+            choices[-1] = extra
+            self._owed -= 1
+
+
+class _Wave:
+    """The people of one ranking, weighed as they are needed."""
+
+    def __init__(
+        self, settings: Settings, ranking: Ranking, rules: Eligibility, load: Counter[str]
+    ) -> None:
+        self._settings, self._rules, self._load = settings, rules, load
+        self._users, self._evidence = ranking.users, ranking.evidence
+        self.chances: list[float] = self._evidence["chance"].astype(np.float64).round(6).tolist()
+        self.refusals: dict[str, str] = {}
+        self._idle: list[float] = self._evidence["idle"].tolist()
+        # Silence counts from the latest post of any candidate: a history that ends months ago,
+        # as a dump does, says nothing of who has left since.
+        self._dormant = min(self._idle, default=0.0) + settings.dormant_after
+
+    def best(self, size: int, prices: Prices) -> tuple[list[Choice], float]:
+        """The people worth most, by chance less price, and the worth of the next."""
+        worths: list[tuple[float, int]] = []
+        for place, (user_id, chance) in enumerate(zip(self._users, self.chances, strict=True)):
+            if len(worths) > size and chance <= -worths[size][0]:
+                break  # no price is negative, so nobody further down can be worth more
+            if left := self._left(user_id, place):
+                insort(worths, (prices.of(user_id, self._rules.now, left) - chance, place))
+        bar = max(-worths[size][0], 0.0) if len(worths) > size else 0.0
+        return [self._choice(place) for _, place in worths[:size]], bar
+
+    def fallback(self, listed: list[str]) -> list[Choice]:
+        return [self._unranked(user, _FALLBACK) for user in listed if self._left(user)]
+
+    def newcomer(self, chosen: list[Choice]) -> Choice | None:
+        answers = self._evidence["answers"]
+        taken = {choice.place for choice in chosen}
+        for place in np.flatnonzero((answers > 0) & (answers <= NEWCOMER_ANSWERS)).tolist():
+            if place not in taken and self._left(self._users[place], place):
+                return self._choice(place)._replace(reason=_NEWCOMER, reserved=True)
+        return None
+
+    def interested(self, chosen: list[Choice]) -> Choice | None:
+        """Someone who declared a matching interest: the least loaded, then the latest to do so."""
+        rules, question = self._rules, self._rules.thread.question
+        if question is None or not self._settings.newcomer_share:
+            return None
+        matches = rules.roster.interested_in(question.title, question.tags)
+        taken = {choice.user_id for choice in chosen}
+        for user in sorted(matches, key=lambda u: (self._load[u], -rules.roster[u].updated_at, u)):
+            place = self._users.index(user) if user in self._users else None
+            declared_lately = (
+                rules.now - rules.roster[user].updated_at < self._settings.dormant_after
+            )
+            if user in taken or not (declared_lately or place is not None):
+                continue
+            if self._left(user, None if declared_lately else place):
+                subject = "this subject" if question.audience else matches[user]
+                reason = Reason("interests", f"Declared an interest in {subject}")
+                return self._unranked(user, reason)._replace(reserved=True)
+        return None
+
+    def _left(self, user_id: str, place: int | None = None) -> int:
+        """How many invitations someone may still get today; none if a rule keeps them out."""
+        own_limit = self._rules.roster[user_id].daily_limit
+        left = (self._settings.daily_limit if own_limit is None else own_limit) - self._load[
+            user_id
+        ]
+        refusal = self._rules.refusal(user_id)
+        if not refusal and place is not None and self._idle[place] > self._dormant:
+            refusal = "dormant"
+        if not refusal and left <= 0:
+            refusal = "daily_limit"
+        if refusal:
+            self.refusals[user_id] = refusal
+        return 0 if refusal else left
+
+    def _choice(self, place: int) -> Choice:
+        return Choice(self._users[place], self.chances[place], place)
+
+    def _unranked(self, user_id: str, reason: Reason) -> Choice:
+        if user_id in self._users:
+            return self._choice(self._users.index(user_id))._replace(reason=reason)
+        return Choice(user_id, 0.0, None, reason)
+
+
+def _gains(verdicts: Verdicts) -> Iterator[tuple[str, float]]:
+    for user_id, chance in zip(verdicts.users, verdicts.chances, strict=True):
+        if chance <= verdicts.bar:
+            break
+        if verdicts.refusals.get(user_id, "daily_limit") == "daily_limit":
+            yield user_id, chance - verdicts.bar

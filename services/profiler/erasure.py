@@ -1,0 +1,100 @@
+"""Takes a person out of the journal and the dead letters, keeping every entry's number."""
+
+import json
+import re
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, select
+
+from askwho.services.profiler.narrator import Narrator
+from askwho.services.profiler.scribe import deletion_of
+from askwho.shared.events import Answer, Event, Question
+from askwho.shared.facts import Answered, Asked, Commented, Document, Fact
+from askwho.shared.store import dead_letters, journal
+from askwho.shared.store.database import in_parts
+from askwho.shared.store.schema import journal as table
+
+
+def erase_entries(
+    connection: Connection, community: str, user_id: str, at: float
+) -> tuple[list[Fact], set[str]]:
+    """Blank a person's entries, and their traces in other people's.
+
+    Returns the facts that follow for everyone else, and the ids of the questions that went.
+    """
+    own = connection.execute(
+        select(table.c.seq, table.c.question_id, table.c.event).filter_by(
+            community=community, user_id=user_id
+        )
+    ).all()
+    events = {seq: (question_id, journal.decode_event(event)) for seq, question_id, event in own}
+    posts = {_post_of(event) for _, event in events.values()} - {None}
+    question_ids = sorted({question_id for question_id, _ in events.values() if question_id})
+    facts: list[Fact] = []
+    for question_id, entries in journal.entries_by_thread(
+        connection, community, question_ids
+    ).items():
+        narrator = Narrator(question_id, journal.fold(entries))
+        for seq, _, event in entries:
+            # An edit needn't name its author, so the post's id decides whose text it is.
+            if _post_of(event) in posts and (deletion := deletion_of(event)):
+                events[seq] = (question_id, event)
+                narrator.thread.apply(deletion, at)
+        facts += narrator.changes(at)
+    blanks = {seq: journal.event_columns(deletion_of(e), q) for seq, (q, e) in events.items()}
+    journal.rewrite(connection, community, blanks)
+    threadless = [seq for seq, (question_id, _) in events.items() if question_id is None]
+    journal.rewrite(connection, community, {seq: {"facts": None} for seq in threadless})
+    asked = {post[1] for post in posts if post and post[0] == "question"}
+    _scrub_facts(connection, community, user_id, question_ids, asked)
+    return _scrubbed(facts, user_id, asked), asked
+
+
+def erase_dead_letters(connection: Connection, user_id: str) -> None:
+    """Drop every dead letter that names the person. They needn't be JSON, so this goes by text."""
+    spellings = {json.dumps(user_id, ensure_ascii=only)[1:-1].encode() for only in (True, False)}
+    alternatives = b"|".join(map(re.escape, spellings))
+    names = re.compile(rb'user_?id\W*(?:%b)(?![\w.-])|"(?:%b)"' % ((alternatives,) * 2), re.I)
+    origins = [d.origin for d in dead_letters.listed(connection) if names.search(d.payload)]
+    dead_letters.remove(connection, origins)
+
+
+def _post_of(event: Event) -> tuple[str, str] | None:
+    if isinstance(event, Question):
+        return "question", event.question_id
+    return ("answer", event.answer_id) if isinstance(event, Answer) else None
+
+
+def _scrub_facts(
+    connection: Connection, community: str, user_id: str, question_ids: list[str], asked: set[str]
+) -> None:
+    for part in in_parts(question_ids):
+        rows = connection.execute(
+            select(table.c.seq, table.c.facts).where(
+                table.c.community == community,
+                table.c.question_id.in_(part),
+                table.c.facts.is_not(None),
+            )
+        ).all()
+        scrubbed = {
+            seq: _scrubbed(journal.decode_facts(data), user_id, asked) for seq, data in rows
+        }
+        changes = {seq: {"facts": journal.encode_facts(facts)} for seq, facts in scrubbed.items()}
+        journal.rewrite(connection, community, changes)
+
+
+def _scrubbed(facts: list[Fact], user_id: str, asked: set[str]) -> list[Fact]:
+    kept: list[Fact] = []
+    for fact in facts:
+        theirs = getattr(fact, "question_id", None) in asked
+        if getattr(fact, "user_id", None) == user_id or (theirs and isinstance(fact, Asked)):
+            continue
+        if theirs and isinstance(fact, Answered):
+            # It stays, so that the `Withdrawn` that follows has something to take back.
+            fact = replace(
+                fact, asker=None, question=Document(tags=fact.question.tags), public=False
+            )
+        elif theirs and isinstance(fact, Commented):
+            fact = replace(fact, asker=None)
+        kept.append(fact)
+    return kept

@@ -1,0 +1,33 @@
+"""Runs the topic and cluster model over entries of the journal."""
+
+from askwho.models.interests import Interests
+from askwho.services.replica import Replica
+from askwho.services.service import Context
+from askwho.shared.facts import Fact, Forgotten, Merged, Profiled
+
+
+def open_interests(context: Context, community: str, generation: int) -> Replica[Interests]:
+    return Replica(
+        context, community, "profiler", generation, lambda: Interests(context.settings.seed)
+    )
+
+
+def annotate(
+    replica: Replica[Interests], entries: list[list[Fact]], through: int
+) -> list[list[Fact]]:
+    """Each entry's facts, with topics and with the changes to profiles that follow from them.
+
+    Entries may come from the journal, annotated already: what was added then is made anew.
+    """
+    plain = [[f for f in facts if not isinstance(f, Profiled | Merged)] for facts in entries]
+    results = iter(replica.feed([fact for facts in plain for fact in facts], through))
+    return [
+        [new for fact in facts for new in ([fact] if type(fact) is Forgotten else next(results))]
+        for facts in plain
+    ]
+
+
+def catch_up(replica: Replica[Interests]) -> None:
+    """Bring the model to the end of the journal."""
+    while updates := replica.unread():
+        annotate(replica, [update.facts for update in updates], updates[-1].seq)

@@ -1,0 +1,117 @@
+"""A model, and how far into a community's journal it has got."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import askwho.models
+from askwho.models.model import Model
+from askwho.services.scorer.feeding import feed
+from askwho.services.service import Context
+from askwho.shared.batches import Update
+from askwho.shared.facts import Fact, Forgotten
+from askwho.shared.store import journal, snapshots
+from askwho.shared.store.leases import Lease
+from askwho.shared.store.snapshots import Snapshot
+
+log = logging.getLogger(__name__)
+
+M = TypeVar("M", bound=Model)  # type: ignore[type-arg]
+Out = TypeVar("Out")
+
+# These bound what a crash leaves to catch up on.
+SNAPSHOT_EVENTS = 20_000
+SNAPSHOT_SECONDS = 300
+_IDLE_SECONDS = 5
+_IDLE_EVENTS = 2_000
+
+
+class Replica(Generic[M]):
+    """Starts from the stored snapshot, or from nothing where that is of no use."""
+
+    def __init__(
+        self, context: Context, community: str, service: str, generation: int, make: Callable[[], M]
+    ) -> None:
+        self.context = context
+        self.community = community
+        self.service = service
+        self.generation = generation
+        self.position = 0
+        self.model = make()
+        self._recipe = f"{type(self.model).__name__} {context.settings.seed} {_code_version()}"
+        self._holds_forgotten = False
+        with context.database.read() as connection:
+            snapshot = snapshots.load(connection, community, service, generation)
+        if snapshot and not self._restore(snapshot):
+            self.model, self._holds_forgotten = make(), True
+        self._saved = self.position
+        self._saved_at = self._fed_at = context.now()
+
+    def unread(self, through: int = journal.END) -> list[Update]:
+        """The next few entries that the model lacks, up to `through`."""
+        self.context.progress()
+        with self.context.database.read() as connection:
+            return journal.updates(connection, self.community, self.position, through)
+
+    def feed(self: "Replica[Model[Out]]", facts: Sequence[Fact], through: int) -> list[Out]:
+        """Apply the facts of all entries up to `through`."""
+        digest = partial(self.context.database.person, self.community)
+        results = feed(self.model, facts, digest)
+        self._holds_forgotten |= any(type(fact) is Forgotten for fact in facts)
+        self.position, self._fed_at = through, self.context.now()
+        return results
+
+    def snapshot(self) -> Snapshot:
+        state = {"recipe": self._recipe, "model": self.model.save()}
+        return Snapshot(self.generation, self.position, snapshots.pack(state))
+
+    def save_if_due(self, lease: Lease) -> None:
+        unsaved, now = self.position - self._saved, self.context.now()
+        if (
+            self._holds_forgotten
+            or unsaved >= SNAPSHOT_EVENTS
+            or (unsaved >= _IDLE_EVENTS and now - self._fed_at > _IDLE_SECONDS)
+            or now - self._saved_at > SNAPSHOT_SECONDS
+        ):
+            self.save(lease)
+
+    def save(self, lease: Lease) -> None:
+        """Store a snapshot. All output so far must have been delivered."""
+        if not self.context.durable or (self.position == self._saved and not self._holds_forgotten):
+            return
+        snapshot = self.snapshot()
+        with self.context.database.write() as connection:
+            lease.hold(connection)
+            snapshots.save(connection, self.community, self.service, snapshot)
+            snapshots.discard_before(connection, self.community, self.service, self.generation)
+        if self._holds_forgotten:
+            self.context.database.purge()
+        self._saved, self._saved_at = self.position, self.context.now()
+        self._holds_forgotten = False
+
+    def _restore(self, snapshot: Snapshot) -> bool:
+        try:
+            state = snapshots.unpack(snapshot.data)
+            if state["recipe"] != self._recipe:
+                raise ValueError("it is of another model, seed or release")
+            self.model.load(state["model"])
+        except Exception as error:  # whatever is wrong with it, the journal has the truth
+            log.warning(
+                "%s of %r learns again from the journal, as its snapshot is of no use: %s",
+                self.service,
+                self.community,
+                error,
+            )
+            return False
+        self.position = snapshot.through
+        return True
+
+
+@cache
+def _code_version() -> str:
+    """A hash of the models' source, so that no change to them can meet an older snapshot."""
+    files = sorted(Path(askwho.models.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,122 @@
+"""One service in one worker: the communities that it holds, and what becomes of their errors."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from sqlalchemy.exc import DBAPIError
+
+from askwho.services.service import Context, Service
+from askwho.shared import metrics
+from askwho.shared.store.leases import FencedError
+
+log = logging.getLogger(__name__)
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+_REST_SECONDS = 30
+
+
+class TransportError(Exception):
+    """A batch could not be delivered. No community is to blame."""
+
+
+SHARED_ERRORS = (DBAPIError, FencedError, TransportError)
+"""Errors that are the worker's, not one community's."""
+
+
+class Station(Generic[In, Out]):
+    """Use it from one thread. A community is loaded when it first has work."""
+
+    def __init__(
+        self, service: type[Service[In, Out]], context: Context, publish: Callable[[Out], None]
+    ) -> None:
+        self.name = service.name
+        self._service, self._context = service, context
+        self._publish = publish
+        self._held: dict[str, Service[In, Out]] = {}
+        self._resting: dict[str, float] = {}
+        self._busy: list[str] = []
+        self._swept_at = float("-inf")
+        self._publishing = 0.0
+
+    @contextmanager
+    def serving(self, community: str) -> Iterator[Service[In, Out]]:
+        """A community's service, which is dropped if the block raises."""
+        self._context.progress()
+        try:
+            if community not in self._held:
+                self._held[community] = self._service(self._context, community, self._pass_on)
+                self._count()
+            yield self._held[community]
+        except BaseException:
+            self._held.pop(community, None)
+            self._count()
+            metrics.FAILURES.labels(self.name).inc()
+            raise
+
+    def handle(self, community: str, batch: In, size: int) -> None:
+        started, self._publishing = time.perf_counter(), 0.0
+        with self.serving(community) as service:
+            service.handle(batch)
+        spent = time.perf_counter() - started - self._publishing
+        metrics.STAGE_SECONDS.labels(self.name).observe(spent)
+        metrics.BATCH_SIZE.labels(self.name).observe(size)
+
+    def tick(self, owns: Callable[[str], bool] = lambda _: True) -> bool:
+        """Do what is due in the communities that this worker owns. Returns whether more is."""
+        self._context.progress()
+        now, waiting = self._context.now(), []
+        communities = self._busy
+        if not communities or abs(now - self._swept_at) >= 1:
+            self.release(lambda community: not owns(community))
+            waiting = [c for c in self._service.waiting(self._context) if owns(c)]
+            communities, self._swept_at = list(dict.fromkeys([*self._held, *waiting])), now
+        self._busy = []
+        for community in communities:
+            if self.is_resting(community):
+                continue
+            with self.contained(community), self.serving(community) as service:
+                if community in waiting:
+                    service.attend()
+                if service.tick():
+                    self._busy.append(community)
+        return bool(self._busy)
+
+    def is_resting(self, community: str) -> bool:
+        """Whether a community has just failed, and is left alone for a while."""
+        return self._resting.get(community, 0) > self._context.now()
+
+    @contextmanager
+    def contained(self, community: str) -> Iterator[None]:
+        """Keep one community's error from stopping the others. Its work stays in the database."""
+        try:
+            yield
+        except SHARED_ERRORS:
+            raise
+        except Exception:
+            log.exception("the %s of %r failed, and will try again", self.name, community)
+            self._resting[community] = self._context.now() + _REST_SECONDS
+
+    def release(self, leaving: Callable[[str], bool] = lambda _: True) -> None:
+        """Let go of communities, saving what can still be saved."""
+        for community in [community for community in self._held if leaving(community)]:
+            self._context.progress()
+            try:
+                with self.contained(community):
+                    self._held.pop(community).close()
+            except FencedError:
+                log.info("another %s has %r already", self.name, community)
+        self._busy = [community for community in self._busy if community in self._held]
+        self._count()
+
+    def _pass_on(self, batch: Out) -> None:
+        started = time.perf_counter()
+        self._publish(batch)
+        self._publishing += time.perf_counter() - started
+
+    def _count(self) -> None:
+        metrics.COMMUNITIES.labels(self.name).set(len(self._held))

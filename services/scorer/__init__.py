@@ -1,0 +1,1 @@
+"""The scorer: ranks who should answer each question, and learns from who did."""
