@@ -14,48 +14,52 @@ NO_CLUSTER = -1
 MOST_CLUSTERS = 48
 START = 64
 """Clusters are founded once this many mixes have been placed."""
-OPEN = 0.9
-"""A person this far from every centre opens a cluster. Mixes are scaled to unit length."""
-MERGE = 0.4
-"""Centres this close become one."""
+OPEN = 0.5
+"""A person whose cosine with every centre is below this opens a cluster."""
+MERGE = 0.75
+"""Centres with a cosine above this become one."""
 MERGE_EVERY = 64
 STEP = 0.03
-"""How far a centre moves towards each mix that it is given."""
+"""How far a centre moves towards the mix of someone with one answer."""
 
 
 class _KMeans(KMeans):
     """river's k-means, with centres that come and go, and searched as one array."""
 
     def __init__(self) -> None:
-        super().__init__(n_clusters=0, halflife=STEP)
+        super().__init__(n_clusters=0)
         self.ids: list[int] = []
-        self.matrix = np.empty((0, TOPICS))
+        self.directions = np.empty((0, TOPICS))
 
     def add(self, cluster: int, centre: NDArray[np.float64]) -> None:
         self.centers[cluster] = defaultdict(float, enumerate(centre.tolist()))
         self.ids.append(cluster)
-        self.matrix = np.vstack([self.matrix, centre])
+        self.directions = np.vstack([self.directions, _unit(centre)])
 
     def drop(self, cluster: int) -> None:
-        self.matrix = np.delete(self.matrix, self.ids.index(cluster), axis=0)
+        self.directions = np.delete(self.directions, self.ids.index(cluster), axis=0)
         self.ids.remove(cluster)
         del self.centers[cluster]
 
     def nearest(self, point: NDArray[np.float64]) -> tuple[int, float]:
-        """The nearest cluster, and the distance to it."""
-        offsets = self.matrix - point
-        squares = np.einsum("ij,ij->i", offsets, offsets)
-        row = squares.argmin()
+        """The nearest cluster, and its cosine with the point."""
+        # By plain distance, a vague centre in the middle would draw nearly everyone.
+        cosines = np.einsum("ij,j", self.directions, point)
+        row = cosines.argmax()
         self._nearest = self.ids[row]
-        return self._nearest, squares[row] ** 0.5
+        return self._nearest, cosines[row]
 
     def predict_one(self, x: object) -> int:
         return self._nearest
 
-    def pull(self, point: NDArray[np.float64]) -> None:
+    def pull(self, point: NDArray[np.float64], step: float) -> None:
         """Move the centre that `nearest` has just found towards the point."""
+        self.halflife = step
         cluster = self.learn_predict_one(dict(enumerate(point.tolist())))
-        self.matrix[self.ids.index(cluster)] = list(self.centers[cluster].values())
+        self.directions[self.ids.index(cluster)] = _unit(self.centre(cluster))
+
+    def centre(self, cluster: int) -> NDArray[np.float64]:
+        return np.fromiter(self.centers[cluster].values(), np.float64, TOPICS)
 
 
 class Clusters:
@@ -76,7 +80,7 @@ class Clusters:
         """Each cluster's number, size and centre, the centre as a topic mix."""
         return [
             (cluster, len(self._members[cluster]), (centre / centre.sum()).tolist())
-            for cluster, centre in zip(self._means.ids, self._means.matrix, strict=True)
+            for cluster, centre in zip(self._means.ids, self._means.directions, strict=True)
         ]
 
     @property
@@ -94,17 +98,18 @@ class Clusters:
         for cluster in [cluster for cluster, members in self._members.items() if not members]:
             self._close(cluster)
 
-    def place(self, user_id: str, mix: Floats) -> int:
+    def place(self, user_id: str, mix: Floats, answers: int) -> int:
         """Put a person, new or not, in the cluster that suits their mix, and return it."""
         self._placed += 1
         if not self._next_id:
             return NO_CLUSTER
         point = _unit(mix)
-        cluster, distance = self._means.nearest(point) if self._members else (NO_CLUSTER, np.inf)
-        if distance > OPEN and len(self._members) < MOST_CLUSTERS:
+        cluster, cosine = self._means.nearest(point) if self._members else (NO_CLUSTER, 0.0)
+        if cosine < OPEN and len(self._members) < MOST_CLUSTERS:
             cluster = self._open(point)
         else:
-            self._means.pull(point)
+            # Else the broad mixes of the busiest people would drag every centre to the middle.
+            self._means.pull(point, STEP / answers**2)
         if cluster != self.cluster_of(user_id):
             self.remove(user_id)
             self._join(user_id, cluster)
@@ -114,12 +119,11 @@ class Clusters:
         """Now and then, merge two clusters that have met. Returns the one gone, and its heir."""
         if self._placed % MERGE_EVERY or len(self._members) < 2:
             return None
-        centres = self._means.matrix
-        distances = np.linalg.norm(centres[:, None] - centres, axis=2)
-        np.fill_diagonal(distances, np.inf)
-        if distances.min() > MERGE:
+        centres = self._means.directions
+        cosines = np.triu(np.einsum("ik,jk", centres, centres), 1)
+        if cosines.max() < MERGE:
             return None
-        pair = [self._means.ids[row] for row in divmod(int(distances.argmin()), len(centres))]
+        pair = [self._means.ids[row] for row in divmod(int(cosines.argmax()), len(centres))]
         gone, heir = sorted(pair, key=lambda cluster: len(self._members[cluster]))
         for user_id in self._members[gone]:
             self._join(user_id, heir)
@@ -136,7 +140,7 @@ class Clusters:
     def save(self) -> State:
         return {
             "ids": list(self._means.ids),
-            "centres": self._means.matrix.copy(),
+            "centres": np.array([self._means.centre(cluster) for cluster in self._means.ids]),
             "members": [sorted(self._members[cluster]) for cluster in self._means.ids],
             "next_id": self._next_id,
             "placed": self._placed,
@@ -174,6 +178,6 @@ def elbow(points: NDArray[np.float64], random: np.random.Generator) -> NDArray[n
     return np.asarray(fits[below.argmax()])
 
 
-def _unit(mix: Floats) -> NDArray[np.float64]:
+def _unit(mix: Floats | NDArray[np.float64]) -> NDArray[np.float64]:
     point = mix.astype(np.float64)
     return point / float(point @ point) ** 0.5

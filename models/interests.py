@@ -133,7 +133,7 @@ class Interests(Model[list[Fact]]):
 
     def _place(self, at: float, user_id: str) -> list[Fact]:
         mix = self._mix(user_id)
-        cluster = self._clusters.place(user_id, mix)
+        cluster = self._clusters.place(user_id, mix, len(self._answers[user_id]))
         if self._clusters.due:
             mixes = {user_id: self._mix(user_id) for user_id in self._answers}
             self._clusters.found(mixes)

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 TOPICS = 32
 SELECTED = 32
 """How many of a question's terms LDA sees: those with the highest TF-IDF."""
-ALPHA = 0.1
-ETA = 0.1
+ALPHA = 0.015
+ETA = 0.5
 """Large enough that a word first seen late can still join a topic."""
 SCALE = 0.4
 """Brings a typical TF-IDF weight to about one occurrence."""
-ITERATIONS = 12
+ITERATIONS = 16
 MOST_PASSES = 4
 
 Floats = NDArray[np.float32]
@@ -46,7 +46,8 @@ def train(
         random_state=np.random.RandomState(np.random.MT19937(seed)),
     )
     if statistics.any():
-        model.state.sstats = statistics
+        # gensim's random start, near 1, stays in as noise: it parts topics that have become alike.
+        model.state.sstats *= statistics
     model.state.numdocs = questions
     share = len(columns) / questions
     for _ in range(max(round(MOST_PASSES * share), 1)):

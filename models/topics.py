@@ -21,10 +21,11 @@ COUNTED_TERMS = 32_768
 VOCABULARY = 6144
 MIN_QUESTIONS = 3
 """A term is a candidate for the vocabulary once this many questions have had it."""
-COMMON = 1.2
+COMMON = 0.7
 """Taken from every IDF, which leaves nothing of the words in most questions, in any language."""
 MEMORY = 16_384
 """Term counts and topics reflect about this many of the latest questions."""
+TITLE_REPEATS, TAG_REPEATS = 2, 25
 WINDOW = 2048
 """How many of the latest questions an update learns from."""
 
@@ -96,9 +97,10 @@ class Topics:
 
 
 def _weighted_terms(document: Document) -> bytes:
-    """A question's terms, with those of the title twice and each tag four times, as a word."""
+    """A question's terms, with the title and the tags repeated. A tag counts as a word."""
     tags = np.array([term(tag) for tag in document.tags], np.uint32).tobytes()
-    return document.packed_terms + document.packed_terms[: 4 * document.title_length] + 4 * tags
+    title = document.packed_terms[: 4 * document.title_length]
+    return document.packed_terms + TITLE_REPEATS * title + TAG_REPEATS * tags
 
 
 def _nothing_learned() -> State:
