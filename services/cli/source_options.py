@@ -3,10 +3,14 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from askwho.shared.events import Event
 from askwho.shared.settings import Settings
+
+if TYPE_CHECKING:
+    from askwho.services.sources.memory import Notes
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,19 +24,28 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip-bad", action="store_true", help="exit with 0 even if bad rows were skipped"
     )
+    parser.add_argument(
+        "--date-order",
+        choices=("dmy", "mdy"),
+        help="how to read 01/02/2024 in CSV, where no other date shows it",
+    )
 
 
 @contextmanager
-def open_source(args: argparse.Namespace, settings: Settings) -> Iterator[Iterator[Event]]:
+def open_source(
+    args: argparse.Namespace, settings: Settings, notes: "Notes | None" = None
+) -> Iterator[Iterator[Event]]:
     """The sources' events in time order. A source that can't be read raises on entry.
 
     Finish all output inside the block: leaving it prints the summary, and then raises
-    `AskwhoError` if there were bad rows.
+    `AskwhoError` if there were bad rows. A command that feeds a deployment passes its `notes`.
     """
     from askwho.services.sources import Tally, read
 
     tally = Tally()
-    yield read(args.sources, community=settings.community, tally=tally)
+    events = read(args.sources, settings, date_order=args.date_order, notes=notes, tally=tally)
+    with closing(events):
+        yield events
     print(tally.summary(), file=sys.stderr)
     if not args.skip_bad:
         tally.check()

@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 
@@ -13,7 +13,7 @@ from askwho.shared.events import DEFAULT_COMMUNITY, MAX_EVENT_BYTES, Event, deco
 _MAX_LINE_BYTES = len(BOM_UTF8) + MAX_EVENT_BYTES + len(b"\r\n")
 
 
-def read_events(name: str, stream: IO[bytes], community: str, tally: Tally) -> Iterator[Event]:
+def events_in_lines(name: str, stream: IO[bytes], community: str, tally: Tally) -> Iterator[Event]:
     """The events of one file. Those that name no community get `community`."""
     for number, line in enumerate(_lines(stream), 1):
         try:
@@ -23,6 +23,15 @@ def read_events(name: str, stream: IO[bytes], community: str, tally: Tally) -> I
                 yield _decode(line, community)
         except InvalidEventError as error:
             tally.bad(f"{name}, line {number}", error)
+
+
+def events_in_array(name: str, items: list[Any], community: str, tally: Tally) -> Iterator[Event]:
+    """The events of a JSON array. Those that name no community get `community`."""
+    for number, item in enumerate(items, 1):
+        try:
+            yield _decode(msgspec.json.encode(item), community)
+        except InvalidEventError as error:
+            tally.bad(f"{name}, item {number}", error)
 
 
 def _lines(stream: IO[bytes]) -> Iterator[bytes | None]:
@@ -39,8 +48,6 @@ def _lines(stream: IO[bytes]) -> Iterator[bytes | None]:
 
 def _decode(line: bytes, community: str) -> Event:
     event = decode_event(line)
-    if event.community == community or event.community != DEFAULT_COMMUNITY:
-        return event
-    if msgspec.json.decode(line).get("community") is not None:
+    if community == DEFAULT_COMMUNITY or msgspec.json.decode(line).get("community") is not None:
         return event
     return msgspec.structs.replace(event, community=community)

@@ -3,6 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from math import inf
 
 import msgspec
@@ -24,8 +25,9 @@ WHERE follows > 0;
 _Row = tuple[float, int | None, int | None, float | None, bytes]
 
 
-def in_time_order(events: Iterable[Event], counts: Counter[str]) -> Iterator[Event]:
-    """All of `events`, which are read and counted by type before the first is returned.
+@contextmanager
+def in_time_order(events: Iterable[Event], counts: Counter[str]) -> Iterator[Iterator[Event]]:
+    """All of `events`, which are read and counted by type on entry.
 
     Ties keep their order. A post's first version goes at its `created_at`, and later ones at their
     `updated_at`. An event without `created_at` follows the one before it, and is given its time.
@@ -33,7 +35,7 @@ def in_time_order(events: Iterable[Event], counts: Counter[str]) -> Iterator[Eve
     with scratch_database(_SCHEMA) as database:
         spool = _Spool(database, counts)
         spool.fill(events)
-        yield from spool.drain()
+        yield spool.drain()
 
 
 class _Spool:

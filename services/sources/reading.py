@@ -1,50 +1,165 @@
 """Recognises each source and hands it to its reader."""
 
-import gzip
-import lzma
-import sys
-import zlib
-from collections.abc import Iterator, Sequence
+import logging
+import re
+from codecs import BOM_UTF8, BOM_UTF16
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import msgspec
 from tqdm import tqdm
 
-from askwho.services.sources.event_files import read_events
+from askwho.services.sources.discourse.history import History
+from askwho.services.sources.discourse.translation import Translation
+from askwho.services.sources.event_files import events_in_array, events_in_lines
+from askwho.services.sources.files import HEAD_BYTES, File, files_in, readable
+from askwho.services.sources.memory import Memory, Notes
 from askwho.services.sources.ordering import in_time_order
-from askwho.services.sources.tally import Tally
+from askwho.services.sources.scratch import scratch_database
+from askwho.services.sources.stackexchange import dump
+from askwho.services.sources.stackexchange.cells import DateOrder
+from askwho.services.sources.stackexchange.csv_rows import csv_rows
+from askwho.services.sources.stackexchange.xml_rows import xml_rows
+from askwho.services.sources.tally import Tally, UnrecognisedError
 from askwho.shared.errors import AskwhoError
-from askwho.shared.events import DEFAULT_COMMUNITY, Event
+from askwho.shared.events import Event
+from askwho.shared.settings import Settings
+
+log = logging.getLogger(__name__)
+
+MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
+
+_TOPIC = re.compile(rb'[{,]\s*"post_stream"\s*:')
+_EVENT_LINE = re.compile(rb'^[ \t]*\{[^\n]*"(?:question_id|answer_id|user_id)"\s*:', re.MULTILINE)
+_EVENT_SUFFIX = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 
 
 def read(
     paths: Sequence[str | Path],
+    settings: Settings | None = None,
     *,
-    community: str = DEFAULT_COMMUNITY,
+    date_order: DateOrder | None = None,
+    notes: Notes | None = None,
     tally: Tally | None = None,
-) -> Iterator[Event]:
-    """The events of all the sources, in time order."""
-    counts = tally or Tally()
-    events = in_time_order(_events(paths, community, counts), counts.events)
-    first = next(events, None)
-    if first is None:
-        raise AskwhoError(counts.first_bad_row or f"{paths[0]} holds no events")
+) -> Generator[Event, None, None]:
+    """The events of all the sources together, in time order.
 
-    def rest() -> Iterator[Event]:
-        yield first
-        yield from tqdm(events, total=counts.events.total(), initial=1, disable=None, leave=False)
+    Everything is read before this returns, so a source that is missing, empty, truncated or
+    unrecognised raises `AskwhoError` here. Bad rows are logged, skipped and counted in `tally`;
+    without one, the iterator raises `AskwhoError` for them after its last event. `notes` learns
+    the category of each Discourse topic, which the webhooks need if that category turns private.
+    """
+    counts = tally or Tally()
+    reader = _Reader(settings or Settings(), date_order, notes, counts)
+
+    def run() -> Generator[Event | None, None, None]:
+        with in_time_order(reader.events(list(map(str, paths))), counts.events) as events:
+            yield None
+            yield from tqdm(
+                events, total=counts.events.total(), unit="event", disable=None, leave=False
+            )
         if tally is None:
             counts.check()
 
-    return rest()
+    events = run()
+    next(events)
+    return cast(Generator[Event, None, None], events)
 
 
-def _events(paths: Sequence[str | Path], community: str, tally: Tally) -> Iterator[Event]:
-    openers: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
-    for path in paths:
-        try:
-            opener = openers.get(Path(path).suffix, open)
-            with sys.stdin.buffer if path == "-" else opener(path, "rb") as stream:
-                yield from read_events(str(path), stream, community, tally)
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-            raise AskwhoError(f"can't read {path}: {error}") from None
+class _Reader:
+    def __init__(
+        self, settings: Settings, date_order: DateOrder | None, notes: Notes | None, tally: Tally
+    ) -> None:
+        self._settings = settings
+        self._date_order = date_order
+        self._memory = Memory(notes, settings.community) if notes else None
+        self._tally = tally
+        self._saved = History(Translation(settings.community, settings.discourse_url), tally)
+
+    def events(self, sources: list[str]) -> Iterator[Event]:
+        with scratch_database(dump.SCHEMA) as database:
+            tables = dump.Dump(database, self._settings.community, self._tally)
+            for source in sources:
+                is_url = source.lower().startswith(("http://", "https://"))
+                yield from self._forum(source) if is_url else self._files(source, tables)
+            yield from tables.finish()
+        yield from self._saved.finish(self._memory)
+        if not self._tally.events:
+            cause = self._tally.first_bad_row or self._tally.omissions()
+            raise AskwhoError(f"no events in {', '.join(sources)}{cause and ': '}{cause}")
+
+    def _files(self, source: str, tables: dump.Dump) -> Iterator[Event]:
+        found = False
+        with closing(files_in(source, self._tally)) as files:
+            for file in files:
+                found = True
+                try:
+                    with readable(file.name):
+                        yield from self._file(file, tables)
+                except UnrecognisedError as error:
+                    if not file.is_member:
+                        raise
+                    self._tally.bad("skipped a file", error)
+        if not found:
+            raise AskwhoError(f"{source} holds no event files, dump, CSV or Discourse topics")
+
+    def _file(self, file: File, tables: dump.Dump) -> Iterator[Event]:
+        start = file.head.removeprefix(BOM_UTF8).lstrip()
+        if not start and len(file.head) < HEAD_BYTES:
+            raise UnrecognisedError(f"{file.name} is empty")
+        if start.startswith((b"<", BOM_UTF16 + b"<")):
+            return tables.read(file.name, xml_rows(file.name, file.stream, self._tally))
+        if start.startswith(BOM_UTF16):
+            raise UnrecognisedError(f"{file.name} is UTF-16 text: save it as UTF-8")
+        is_json = start.startswith((b"{", b"["))
+        is_lines = _EVENT_SUFFIX.search(file.name) or (is_json and _EVENT_LINE.search(start))
+        if is_lines and not _TOPIC.search(start) and not start.startswith(b"["):
+            return events_in_lines(file.name, file.stream, self._settings.community, self._tally)
+        if is_json:
+            return self._documents(file)
+        return tables.read(
+            file.name, csv_rows(file.name, file.stream, self._date_order, self._tally)
+        )
+
+    def _documents(self, file: File) -> Iterator[Event]:
+        community, public = self._settings.community, self._settings.discourse_public_categories
+        for document in _decode_documents(file):
+            items = document if isinstance(document, list) else [document]
+            first = items[0] if items and isinstance(items[0], dict) else {}
+            if "post_stream" in first:
+                for item in items:
+                    yield from self._saved.saved_topic(file.name, item, public)
+            elif "type" in first:
+                yield from events_in_array(file.name, items, community, self._tally)
+            elif file.is_member:
+                self._tally.left_out["other files"] += 1
+            else:
+                raise UnrecognisedError(f"{file.name} is JSON, but not events or a Discourse topic")
+
+    def _forum(self, url: str) -> Iterator[Event]:
+        from askwho.services.sources.discourse.client import Client
+        from askwho.services.sources.discourse.crawl import crawl
+
+        settings = self._settings
+        key = settings.discourse_api_key
+        if key and url.rstrip("/") != settings.discourse_url.rstrip("/"):
+            log.warning("reading %s without the API key, which goes only to discourse_url", url)
+            key = ""
+        history = History(Translation(settings.community, url), self._tally)
+        for download in crawl(Client(url, key, settings.discourse_api_user), self._tally):
+            yield from history.downloaded_topic(f"topic {download.topic.id}", download)
+        yield from history.finish(self._memory)
+
+
+def _decode_documents(file: File) -> list[Any]:
+    data = file.stream.read(MAX_DOCUMENT_BYTES + 1)
+    if len(data) > MAX_DOCUMENT_BYTES:
+        raise UnrecognisedError(
+            f"{file.name} is JSON of over {MAX_DOCUMENT_BYTES} bytes: write one event a line"
+        )
+    try:
+        return msgspec.json.Decoder().decode_lines(data.removeprefix(BOM_UTF8))
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise UnrecognisedError(f"{file.name} isn't UTF-8 JSON: {error}") from None

@@ -12,6 +12,10 @@ log = logging.getLogger(__name__)
 MAX_BAD_ROWS_SHOWN = 100
 
 
+class UnrecognisedError(AskwhoError):
+    """A file isn't of a kind that askwho reads. Inside a folder, that is one bad row."""
+
+
 @dataclass
 class Tally:
     """Events by type, rows left out on purpose by reason, and rows that couldn't be read."""
@@ -34,11 +38,14 @@ class Tally:
     def summary(self) -> str:
         """One line for the user."""
         parts = [f"Read {counted(self.events.total(), 'event')} ({_listed(self.events)})."]
-        if +self.left_out:
-            parts.append(f"Left out: {_listed(self.left_out)}.")
+        if omissions := self.omissions():
+            parts.append(f"Left out {omissions}.")
         if self.bad_rows:
             parts.append(f"Skipped {counted(self.bad_rows, 'bad row')}.")
         return " ".join(parts)
+
+    def omissions(self) -> str:
+        return _listed(self.left_out)
 
     def check(self) -> None:
         """Raise `AskwhoError` if any row was bad."""

@@ -1,0 +1,1 @@
+"""Stack Exchange's tables, from a dump's XML or from CSV."""

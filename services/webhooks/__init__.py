@@ -1,0 +1,1 @@
+"""Live events from Discourse and from GitHub Discussions."""
