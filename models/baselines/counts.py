@@ -1,81 +1,65 @@
-"""Rankers that count answers."""
+"""Rankers that only count answers."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from math import inf
 
 import numpy as np
 
-from askwho.models.model import Ranker, State
-from askwho.shared.facts import Answered, Asked, Described, Fact, Withdrawn
-from askwho.shared.rankings import DEPTH, EVIDENCE, Ranking
+from askwho.models.model import State
+from askwho.models.scoring.ranker import DAY, Scores, ScoringRanker, distinct
+from askwho.models.scoring.tally import Tally
+from askwho.shared.facts import Answered, Asked, Fact, Withdrawn
+
+TAG_CANDIDATES = 128
 
 
-class Recent(Ranker):
-    """Whoever has answered most of late."""
+class Popular(ScoringRanker):
+    """Whoever has answered most."""
 
-    half_life = 14 * 86400
+    half_life = inf
+
+
+class Recent(ScoringRanker):
+    """Whoever has answered most in the last weeks."""
+
+
+class Tags(ScoringRanker):
+    """Whoever has the largest shares of the last months' answers under the question's tags."""
+
+    half_life = 90 * DAY
 
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
-        self._answers: dict[str, list[tuple[float, tuple[str, ...]]]] = defaultdict(list)
-        self._groups: dict[str, tuple[str, ...]] = {}
+        super().__init__(seed, device)
+        self._tags: dict[str, Tally] = {}
 
-    def apply(self, facts: Sequence[Fact]) -> list[Ranking]:
-        rankings = []
-        for fact in facts:
-            if isinstance(fact, Asked):
-                rankings.append(self.ask(fact))
-            elif isinstance(fact, Answered):
-                self._answers[fact.user_id].append((fact.at, fact.question.tags))
-            elif isinstance(fact, Described):
-                self._groups[fact.user_id] = fact.groups
-            elif isinstance(fact, Withdrawn):
-                answers = self._answers.get(fact.user_id, [])
-                if (fact.at, fact.tags) in answers:
-                    answers.remove((fact.at, fact.tags))
-        return rankings
+    def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
+        tallies = [tally for tag in question.document.tags if (tally := self._tags.get(tag))]
+        users = distinct(others, *(tally.leaders(TAG_CANDIDATES) for tally in tallies))
+        return users, [sum((tally.shares(users) for tally in tallies), np.zeros(len(users)))]
 
-    def _match(self, asked: Sequence[str], answered: Sequence[str]) -> float:
-        return 1.0
-
-    def ask(self, question: Asked) -> Ranking:
-        tags, audience = question.document.tags, set(question.audience)
-        scores: Counter[str] = Counter()
-        for user, answers in self._answers.items():
-            if user != question.user_id and (
-                not audience or audience & set(self._groups.get(user, ()))
-            ):
-                for at, answered in answers[-50:]:
-                    weight = 2 ** max(-abs(question.at - at) / self.half_life, -500)
-                    scores[user] += weight * self._match(tags, answered)  # type: ignore[assignment]
-        best = scores.most_common(DEPTH)
-        evidence = np.zeros(len(best), EVIDENCE)
-        evidence["chance"] = [score / scores.total() for _, score in best]
-        evidence["answers"] = [len(self._answers[user]) for user, _ in best]
-        evidence["idle"] = [max(question.at - self._answers[user][-1][0], 0) for user, _ in best]
-        evidence["similar"] = -1
-        return Ranking(question.question_id, [u for u, _ in best], evidence.tobytes(), [], tags)
-
-    def people(self) -> Iterable[str]:
-        return {*self._answers, *self._groups}
+    def _learn(self, fact: Fact) -> None:
+        super()._learn(fact)
+        if isinstance(fact, Answered):
+            for tag in fact.question.tags:
+                self._tally(tag).add(fact.user_id, fact.at)
+        elif isinstance(fact, Withdrawn):
+            for tag in fact.tags:
+                self._tally(tag).withdraw(fact.user_id, fact.at)
 
     def forget(self, user_id: str) -> None:
-        self._answers.pop(user_id, None)
-        self._groups.pop(user_id, None)
+        super().forget(user_id)
+        for tally in self._tags.values():
+            tally.forget(user_id)
 
     def save(self) -> State:
-        answers = {user: list(rows) for user, rows in self._answers.items()}
-        return {"answers": answers, "groups": dict(self._groups)}
+        tags = [[tag, tally.save()] for tag, tally in self._tags.items() if tally]
+        return super().save() | {"tags": tags}
 
     def load(self, state: State) -> None:
-        for user, rows in state["answers"].items():
-            self._answers[user] = [(at, tuple(tags)) for at, tags in rows]
-        self._groups = dict(state["groups"])
+        super().load(state)
+        for tag, tally in state["tags"]:
+            self._tally(tag).load(tally)
 
-
-class Tags(Recent):
-    """Whoever has answered most of late under the question's tags."""
-
-    half_life = 90 * 86400
-
-    def _match(self, asked: Sequence[str], answered: Sequence[str]) -> float:
-        return 0.001 + sum(tag in answered for tag in asked)
+    def _tally(self, tag: str) -> Tally:
+        if tag not in self._tags:
+            self._tags[tag] = Tally(self.half_life)
+        return self._tags[tag]

@@ -1,0 +1,1 @@
+"""What the rankers other than HER are built from."""
