@@ -23,7 +23,7 @@ class BM25(ArchiveRanker):
 
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
         super().__init__(seed, device)
-        # For each term, in rising order: a question's serial, with the term's count in the low bits.
+        # For each term, in rising order: a question's serial, and in the low bits the count.
         self._postings: dict[int, array[int]] = defaultdict(lambda: array("q"))
         self._lengths = np.zeros(CAPACITY, np.uint8)
         self._total_length = 0

@@ -18,7 +18,7 @@ VOCABULARY = 5000
 MIN_QUESTIONS = 2
 STOP_SHARE = 0.15
 """A word in a larger share of the questions is a stop word, whatever the language."""
-TRAINING_WORDS = 500_000
+TRAINING_WORDS = 300_000
 """About how many words one training reads, by going over a small archive more often."""
 DOMAIN_COUNTS = (4, 8, 16, 32)
 FACTORS = 16

@@ -86,7 +86,7 @@ class Domains(ArchiveRanker):
             for solved in self._solved.values():
                 self._index(solved)
         if self._serial >= self._next_training:
-            interval = min(self._serial // 2, LONGEST_INTERVAL)
+            interval = min(self._serial, LONGEST_INTERVAL)
             questions = [solved.terms for solved in self._solved.values()]
             votes = [
                 (solved.serial, self._profiles.number(user_id), merit)
@@ -94,7 +94,7 @@ class Domains(ArchiveRanker):
                 for user_id, merit in _merits(solved)
             ]
             work = partial(learn, questions, votes, self._seed)
-            self._training.begin(work, due=self._serial + interval // 4)
+            self._training.begin(work, due=self._serial + interval // 8)
             self._next_training = self._serial + interval
 
     def save(self) -> State:

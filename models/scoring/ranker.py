@@ -5,11 +5,13 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from askwho.models.model import Ranker, State
 from askwho.models.profiles.people import Profiles
 from askwho.models.scoring.calibration import Calibration
+from askwho.models.scoring.clock import Clock
 from askwho.models.scoring.tally import Tally
 from askwho.shared.facts import Answered, Asked, Described, Fact, Withdrawn
 from askwho.shared.rankings import DEPTH, Ranking
@@ -36,6 +38,7 @@ class ScoringRanker(Ranker):
         self._profiles = Profiles()
         self._activity = Tally(self.half_life)
         self._calibration = Calibration()
+        self._clock = Clock()
         self._members: dict[str, dict[str, None]] = {}
 
     def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
@@ -60,7 +63,8 @@ class ScoringRanker(Ranker):
                 self._calibration.answered(fact.question_id, self._profiles.number(fact.user_id))
             if isinstance(fact, Answered | Described):
                 self._head_groups(fact.user_id)
-            self._learn(fact)
+            at = self._clock.date(fact)
+            self._learn(fact if at == fact.at else replace(fact, at=at))
         return rankings
 
     def ask(self, question: Asked) -> Ranking:
@@ -89,6 +93,7 @@ class ScoringRanker(Ranker):
             "profiles": self._profiles.save(),
             "activity": self._activity.save(),
             "calibration": self._calibration.save(),
+            "clock": self._clock.save(),
             "members": [[group, *users] for group, users in self._members.items()],
         }
 
@@ -96,6 +101,7 @@ class ScoringRanker(Ranker):
         self._profiles.load(state["profiles"])
         self._activity.load(state["activity"])
         self._calibration.load(state["calibration"])
+        self._clock.load(state["clock"])
         self._members = {group: dict.fromkeys(users) for group, *users in state["members"]}
 
     def _rank(self, question: Asked) -> Ranking:

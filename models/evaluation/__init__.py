@@ -1,0 +1,1 @@
+"""How well rankings foretold who answered."""

@@ -1,0 +1,124 @@
+"""From one model's rankings of the judged questions to its figures."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from askwho.models.evaluation import metrics
+from askwho.models.evaluation.history import History
+from askwho.shared.rankings import Ranking
+
+TOP = 3
+"""Load and calibration are measured on the first places, from which people are invited."""
+PERIODS = 10
+PERIOD_QUESTIONS = 50
+
+
+class View(Struct):
+    """The measures over the questions that have someone relevant; none if there are none."""
+
+    questions: int
+    measures: dict[str, metrics.Estimate]
+
+
+class Period(Struct):
+    """The MRR of a run of questions, and the time of the middle one."""
+
+    at: float
+    mrr: float
+
+
+class Load(Struct):
+    coverage: float
+    gini: float
+    places: list[int]
+    """How often each person was in a top 3, the busiest first, leaving out zeros."""
+
+
+class Calibration(Struct):
+    error: float
+    bins: list[metrics.Bin]
+
+
+class Verdict(Struct):
+    model: str
+    questions_per_second: float
+    views: dict[str, View]
+    over_time: list[Period]
+    load: Load | None = None
+    calibration: Calibration | None = None
+
+    @property
+    def mrr(self) -> metrics.Estimate:
+        return self.views["answered"].measures["mrr"]
+
+
+class Judge:
+    """Holds rankings, by question id, against what happened."""
+
+    def __init__(self, history: History, k: int, seed: int = 0) -> None:
+        self._history, self._k, self._seed = history, k, seed
+
+    def full(self, model: str, rankings: Mapping[str, Ranking], speed: float) -> Verdict:
+        """Judge rankings of the whole community."""
+        outcomes, stars = self._history.answered, self._history.stars()
+        ranked = [rankings[outcome.question.question_id] for outcome in outcomes]
+        lists = [ranking.users for ranking in ranked]
+        answerers = [outcome.answerers for outcome in outcomes]
+        accepted = [[outcome.accepted] if outcome.accepted else [] for outcome in outcomes]
+        views = {
+            "answered": self._view(lists, answerers),
+            "accepted": self._view(lists, accepted),
+            "without_top_10": self._view(_without(stars, lists), _without(stars, answerers)),
+        }
+        over_time = self._over_time(lists, answerers)
+        load, calibration = self._load(rankings.values()), _calibration(ranked, answerers)
+        return Verdict(model, speed, views, over_time, load, calibration)
+
+    def sampled(self, model: str, rankings: Mapping[str, Ranking], speed: float) -> Verdict:
+        """Judge rankings of each question's first answerer among people drawn at random."""
+        outcomes = self._history.answered
+        lists = [rankings[outcome.question.question_id].users for outcome in outcomes]
+        firsts = [outcome.answerers[:1] for outcome in outcomes]
+        views = {"answered": self._view(lists, firsts)}
+        return Verdict(model, speed, views, self._over_time(lists, firsts))
+
+    def _view(self, lists: list[list[str]], relevant: list[list[str]]) -> View:
+        counted = [users for users, wanted in zip(lists, relevant, strict=True) if wanted]
+        if not counted:
+            return View(0, {})
+        values = metrics.per_question(counted, list(filter(None, relevant)), self._k)
+        return View(len(counted), metrics.estimates(values, self._seed))
+
+    def _over_time(self, lists: list[list[str]], relevant: list[list[str]]) -> list[Period]:
+        values = metrics.per_question(lists, relevant, self._k)["mrr"]
+        count = min(max(len(values) // PERIOD_QUESTIONS, 2), PERIODS)
+        outcomes = self._history.answered
+        return [
+            Period(outcomes[run[len(run) // 2]].question.at, float(values[run].mean()))
+            for run in np.array_split(np.arange(len(values)), count)
+        ]
+
+    def _load(self, rankings: Collection[Ranking]) -> Load:
+        places = Counter(user for ranking in rankings for user in ranking.users[:TOP])
+        answerers = self._history.answerers
+        loads = [places[user] for user in answerers | places.keys()]
+        coverage = len(answerers & places.keys()) / len(answerers)
+        return Load(coverage, metrics.gini(loads), sorted(places.values(), reverse=True))
+
+
+def _calibration(rankings: Sequence[Ranking], answerers: list[list[str]]) -> Calibration:
+    chances = [chance for ranking in rankings for chance in ranking.evidence["chance"][:TOP]]
+    answered = [
+        user in users
+        for ranking, users in zip(rankings, answerers, strict=True)
+        for user in ranking.users[:TOP]
+    ]
+    bins = metrics.reliability(chances, answered)
+    return Calibration(metrics.calibration_error(bins), bins)
+
+
+def _without(left_out: set[str], lists: list[list[str]]) -> list[list[str]]:
+    return [[user for user in users if user not in left_out] for users in lists]

@@ -1,0 +1,1 @@
+"""`askwho evaluate`: would this have worked on my forum?"""
