@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.tables import Record, Records, compiled, find
 
-RATES = np.array([0.5, 0.3, 1.0, 1.0, 0.995, 0.002, 1.0, 0.6])
+RATES = np.array([0.6, 0.6, 4.0, 1.0, 0.998, 0.0003, 0.3, 0.6])
 
 
 @compiled
