@@ -48,7 +48,7 @@ class Replica(Generic[M]):
         if snapshot and not self._restore(snapshot):
             self.model, self._holds_forgotten = make(), True
         self._saved = self.position
-        self._saved_at = self._fed_at = context.now()
+        self._saved_at = self._fed_at = context.monotonic()
 
     def unread(self, through: int = journal.END) -> list[Update]:
         """The next few entries that the model lacks, up to `through`."""
@@ -61,7 +61,7 @@ class Replica(Generic[M]):
         digest = partial(self.context.database.person, self.community)
         results = feed(self.model, facts, digest)
         self._holds_forgotten |= any(type(fact) is Forgotten for fact in facts)
-        self.position, self._fed_at = through, self.context.now()
+        self.position, self._fed_at = through, self.context.monotonic()
         return results
 
     def snapshot(self) -> Snapshot:
@@ -69,7 +69,7 @@ class Replica(Generic[M]):
         return Snapshot(self.generation, self.position, snapshots.pack(state))
 
     def save_if_due(self, lease: Lease) -> None:
-        unsaved, now = self.position - self._saved, self.context.now()
+        unsaved, now = self.position - self._saved, self.context.monotonic()
         if (
             self._holds_forgotten
             or unsaved >= SNAPSHOT_EVENTS
@@ -86,10 +86,10 @@ class Replica(Generic[M]):
         with self.context.database.write() as connection:
             lease.hold(connection)
             snapshots.save(connection, self.community, self.service, snapshot)
-            snapshots.discard_before(connection, self.community, self.service, self.generation)
+            snapshots.discard_before(connection, self.community, self.generation)
         if self._holds_forgotten:
             self.context.database.purge()
-        self._saved, self._saved_at = self.position, self.context.now()
+        self._saved, self._saved_at = self.position, self.context.monotonic()
         self._holds_forgotten = False
 
     def _restore(self, snapshot: Snapshot) -> bool:

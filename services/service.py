@@ -21,6 +21,9 @@ class Context:
     settings: Settings
     database: Database
     now: Callable[[], float] = time.time
+    """The time of day, which a demo speeds up."""
+    monotonic: Callable[[], float] = time.monotonic
+    """The clock of housekeeping, such as snapshots."""
     progress: Callable[[], None] = field(default=lambda: None)
     """Called during long work, to tell it apart from a hang."""
     durable: bool = True

@@ -7,3 +7,11 @@ class AskwhoError(Exception):
 
 class InvalidEventError(AskwhoError):
     """An event breaks the contract or a limit."""
+
+
+class NotFoundError(AskwhoError):
+    """There is no such community or question."""
+
+
+class UnavailableError(AskwhoError):
+    """Kafka or the database is out of reach. Trying again is safe."""

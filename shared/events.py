@@ -1,6 +1,7 @@
 """The events that askwho takes in, and their limits."""
 
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, get_args
 
@@ -125,10 +126,12 @@ class Erase(BaseEvent, kw_only=True, frozen=True):
 Event = Question | Answer | Comment | Accept | Vote | Close | Delete | User | Decline | Erase
 TYPES: dict[str, type[Event]] = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
-_IDS = frozenset({"community", "question_id", "answer_id", "comment_id", "vote_id", "user_id"})
+IDS = frozenset({"community", "question_id", "answer_id", "comment_id", "vote_id", "user_id"})
 
 
-def decode_event(data: bytes, default_type: str | None = None) -> Event:
+def decode_event(
+    data: bytes, default_type: str | None = None, community: str = DEFAULT_COMMUNITY
+) -> Event:
     """Read one event from JSON. Raises `InvalidEventError`, naming the cause.
 
     >>> decode_event(b'{"question_id": 42, "title": "Why?"}', "question").question_id
@@ -140,18 +143,21 @@ def decode_event(data: bytes, default_type: str | None = None) -> Event:
         fields = msgspec.json.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidEventError(f"not UTF-8 JSON: {error}") from None
-    return parse_event(fields, default_type)
+    return parse_event(fields, default_type, community)
 
 
-def parse_event(fields: Any, default_type: str | None = None) -> Event:
+def parse_event(
+    fields: Any, default_type: str | None = None, community: str = DEFAULT_COMMUNITY
+) -> Event:
     """Validate one event given as plain values. Raises `InvalidEventError`, naming the cause."""
     if not isinstance(fields, dict):
         raise InvalidEventError("an event must be a JSON object")
     given = {
-        name: str(value) if name in _IDS and type(value) is int else value
+        name: str(value) if name in IDS and type(value) is int else value
         for name, value in fields.items()
         if value is not None
     }
+    given.setdefault("community", community)
     kind = given.setdefault("type", default_type)
     if not isinstance(kind, str) or kind not in TYPES:
         raise InvalidEventError(f"`type` must be one of {', '.join(TYPES)}")
@@ -165,6 +171,14 @@ def parse_event(fields: Any, default_type: str | None = None) -> Event:
                 f"`{name}` must lie between the year 1700 and {MAX_YEARS_AHEAD} years from now"
             )
     return event
+
+
+def checked(event: Event | Mapping[str, Any], community: str = DEFAULT_COMMUNITY) -> Event:
+    """An event that a program built, held to the rules of one from the wire."""
+    try:
+        return decode_event(msgspec.json.encode(event), community=community)
+    except (TypeError, ValueError) as error:
+        raise InvalidEventError(f"not JSON: {error}") from None
 
 
 def encode_event(event: Event) -> bytes:

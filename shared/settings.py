@@ -11,6 +11,8 @@ from msgspec import Meta, Struct
 
 from askwho.shared.errors import AskwhoError
 
+Mode = Literal["live", "shadow", "paused"]
+
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SECRET = {"secret": True}
 
@@ -123,9 +125,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     holdout: Annotated[
         float, _about("share of questions left unrouted, to measure what inviting does", ge=0, le=1)
     ] = 0.0
-    mode: Annotated[
-        Literal["live", "shadow", "paused"], _about("mode of communities that have none set")
-    ] = "live"
+    mode: Annotated[Mode, _about("mode of communities that have none set")] = "live"
 
     webhook_url: Annotated[str, _url("also POST each recommendation here", extra=_SECRET)] = ""
     webhook_secret: Annotated[str, _about("key that signs those POSTs", extra=_SECRET)] = ""
@@ -186,7 +186,7 @@ def load_settings(
     flags: Mapping[str, Any], environment: Mapping[str, str], file: str | Path | None = None
 ) -> Settings:
     """Flags win over variables, and those over the TOML file. Raises `AskwhoError`."""
-    values = _read(Path(file)) if file else {}
+    values = (_read(Path(file)) if file else {}) | {k: v for k, v in flags.items() if v is not None}
     for setting in describe():
         value = flags.get(setting.name)
         if value is None:

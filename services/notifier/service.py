@@ -1,6 +1,7 @@
 """The notifier of one community."""
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from askwho.services.notifier.sitting import Decision, Sitting
 from askwho.services.service import Context, Service
 from askwho.shared import metrics
 from askwho.shared.batches import Outgoing, RankingBatch
-from askwho.shared.store import journal, ledger
+from askwho.shared.store import journal, ledger, parked
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
     @classmethod
     def waiting(cls, context: Context) -> list[str]:
         with context.database.read() as connection:
-            found = ledger.with_records_undelivered(connection)
+            found = ledger.with_records_undelivered(connection) | parked.communities(connection)
             if context.settings.clock == "wall":
                 found |= ledger.with_waves_due(connection, context.now())
         return sorted(found)
@@ -55,12 +56,17 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
                 for ranked in batch.ranked:
                     sitting.admit(ranked, batch.model, now, journal.END)
         if batch.received_at:
-            waited = self.context.now() - batch.received_at
+            waited = time.time() - batch.received_at
             for _ in batch.ranked:
                 metrics.LATENCY_SECONDS.observe(max(waited, 0))
 
     def attend(self) -> None:
-        self._deliver_backlog()
+        with self.context.database.read() as connection:
+            batches = parked.batches(connection, self.community)
+        for batch in batches:
+            self.handle(batch)
+            with self.context.database.write() as connection:
+                parked.remove(connection, batch)
 
     def tick(self) -> bool:
         now, timers = self.context.now(), self._outlook.timers
@@ -104,7 +110,7 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
             minutes = Minutes(connection, community, sitting.decisions, sitting.mode == "shadow")
             records = minutes.write(outlook.last_number + 1)
             if context.durable:
-                minutes.queue(outlook.last_number + 1, context.settings, context.now())
+                minutes.queue(outlook.last_number + 1, context.settings, time.time())
         outlook.last_number += len(sitting.decisions)
         self._count(sitting.decisions)
         if records:

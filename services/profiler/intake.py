@@ -25,7 +25,9 @@ class Message(NamedTuple):
     history: bool = False
 
 
-def admit(messages: Iterable[Message]) -> tuple[list[EventBatch], list[DeadLetter]]:
+def admit(
+    messages: Iterable[Message], default_community: str
+) -> tuple[list[EventBatch], list[DeadLetter]]:
     """Sort messages into batches, keeping each community's order, and dead letters."""
     valid: dict[str, list[tuple[Message, Event]]] = {}
     letters = []
@@ -33,7 +35,7 @@ def admit(messages: Iterable[Message]) -> tuple[list[EventBatch], list[DeadLette
         try:
             if message.value is None:
                 raise InvalidEventError("the message has no value")
-            event = decode_event(message.value, message.default_type)
+            event = decode_event(message.value, message.default_type, default_community)
         except InvalidEventError as error:
             letters.append(refuse(message, str(error)))
         else:

@@ -14,7 +14,7 @@ from askwho.shared import metrics
 from askwho.shared.batches import EventBatch, Update, UpdateBatch
 from askwho.shared.events import Erase, Event, seconds
 from askwho.shared.facts import Forgotten
-from askwho.shared.store import communities, journal, leases, ledger, snapshots
+from askwho.shared.store import communities, journal, leases, ledger, parked, snapshots
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             # The rebuilt model is lost, so all that called for that rebuild does so again.
             with context.database.write() as connection:
                 self.lease.hold(connection)
-                communities.change(connection, community, rebuilt_through=0)
+                self._note_rebuild(connection, generation, through=0)
         topical.catch_up(self.replica)
 
     @classmethod
@@ -77,10 +77,8 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             if not rebuilt_through:
                 snapshots.discard(connection, self.community, generation)
                 return
-            communities.change(
-                connection, self.community, generation=generation, rebuilt_through=rebuilt_through
-            )
-            snapshots.discard_before(connection, self.community, self.name, generation)
+            self._note_rebuild(connection, generation, rebuilt_through)
+            snapshots.discard_before(connection, self.community, generation)
         self.replica = replica
         metrics.REBUILDS.inc()
         log.info("%r now uses its rebuilt models", self.community)
@@ -88,6 +86,16 @@ class Profiler(Service[EventBatch, UpdateBatch]):
 
     def close(self) -> None:
         self.replica.save(self.lease)
+
+    def _note_rebuild(self, connection: Connection, generation: int, through: int) -> None:
+        late = journal.count_late(connection, self.community, through)
+        communities.change(
+            connection,
+            self.community,
+            generation=generation,
+            rebuilt_through=through,
+            late_posts=late,
+        )
 
     def _announce(self, updates: list[Update], received_at: float = 0) -> None:
         generation, through = self.replica.generation, self.replica.position
@@ -104,6 +112,8 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             self.lease.hold(connection)
             journal.append(connection, rows)
             journal.rewrite(connection, self.community, found_votes)
+            if late := sum(map(journal.is_late, rows)):
+                communities.add_late_posts(connection, self.community, late, self.context.now())
         for kind, count in Counter(row["type"] for row in rows).items():
             metrics.EVENTS.labels(kind).inc(count)
         return [draft.update(history) for draft in drafts]
@@ -137,6 +147,7 @@ class Profiler(Service[EventBatch, UpdateBatch]):
         leases.exclude(connection, community, "notifier")
         facts, asked = erasure.erase_entries(connection, community, user_id, place.at)
         ledger.erase(connection, community, user_id, asked)
+        parked.erase(connection, community, user_id)
         key = self.context.database.digest("erase", digest)
         draft = Draft(place, key, None, None, [*facts, Forgotten(place.at, digest)])
         self._annotate([draft])

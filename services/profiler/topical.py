@@ -1,19 +1,27 @@
 """Runs the topic and cluster model over entries of the journal."""
 
-from askwho.models.interests import Interests
+from typing import TYPE_CHECKING
+
 from askwho.services.replica import Replica
 from askwho.services.service import Context
 from askwho.shared.facts import Fact, Forgotten, Merged, Profiled
+from askwho.shared.store.journal import END
+
+if TYPE_CHECKING:
+    from askwho.models.interests import Interests
 
 
-def open_interests(context: Context, community: str, generation: int) -> Replica[Interests]:
+def open_interests(context: Context, community: str, generation: int) -> "Replica[Interests]":
+    # gensim and river take seconds to load, and the other services' processes don't need them.
+    from askwho.models.interests import Interests
+
     return Replica(
         context, community, "profiler", generation, lambda: Interests(context.settings.seed)
     )
 
 
 def annotate(
-    replica: Replica[Interests], entries: list[list[Fact]], through: int
+    replica: "Replica[Interests]", entries: list[list[Fact]], through: int
 ) -> list[list[Fact]]:
     """Each entry's facts, with topics and with the changes to profiles that follow from them.
 
@@ -27,7 +35,7 @@ def annotate(
     ]
 
 
-def catch_up(replica: Replica[Interests]) -> None:
-    """Bring the model to the end of the journal."""
-    while updates := replica.unread():
+def catch_up(replica: "Replica[Interests]", through: int = END) -> None:
+    """Bring the model up to an entry of the journal."""
+    while updates := replica.unread(through):
         annotate(replica, [update.facts for update in updates], updates[-1].seq)

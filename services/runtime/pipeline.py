@@ -1,8 +1,13 @@
 """The embedded runtime's core: the three services in one thread, calling each other."""
 
+import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
+from typing import Any, TypeVar
 
+from askwho.services.adviser import Models
 from askwho.services.notifier.service import Notifier
 from askwho.services.profiler.service import Profiler
 from askwho.services.runtime.station import Station
@@ -10,6 +15,12 @@ from askwho.services.scorer.service import Scorer
 from askwho.services.service import Context
 from askwho.shared.batches import EventBatch, Outgoing, RankingBatch, UpdateBatch
 from askwho.shared.events import Event, stamped
+from askwho.shared.store import journal
+from askwho.shared.store.leases import FencedError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 BATCH_EVENTS = 1000
 
@@ -20,10 +31,10 @@ def batched(
     """Events in batches of one community, each in its own order and with a time."""
     remaining = iter(events)
     while run := list(islice(remaining, BATCH_EVENTS)):
-        received_at = now()
+        received_at, stamp = time.time(), now()
         by_community: dict[str, list[Event]] = {}
         for event in run:
-            by_community.setdefault(event.community, []).append(stamped(event, received_at))
+            by_community.setdefault(event.community, []).append(stamped(event, stamp))
         for community, own in by_community.items():
             yield EventBatch(community, own, history, received_at)
 
@@ -42,28 +53,60 @@ class Pipeline:
         self.profiler = Station(Profiler, context, self._score)
         self.scorer = Station(Scorer, context, self._notify)
         self.notifier = Station(Notifier, context, deliver)
+        self._stations = (self.profiler, self.scorer, self.notifier)
 
     def submit(self, events: Iterable[Event], history: bool = False) -> None:
         """Once this returns, the events are in the journal."""
         for batch in batched(events, self.context.now, history):
-            self.profiler.handle(batch.community, batch, len(batch.events))
+            _retaking(partial(self.profiler.handle, batch.community, batch, len(batch.events)))
 
     def tick(self) -> bool:
         """Do what is due. Returns whether more is due at once."""
-        return any([station.tick() for station in (self.profiler, self.scorer, self.notifier)])  # noqa: C419
+        more = [_retaking(station.tick) for station in self._stations]
+        return any(more)
+
+    def settle(self, *stations: Station[Any, Any]) -> None:
+        """Do all that is due now, in these stations or in all."""
+        for station in stations or self._stations:
+            station.hasten()
+            while _retaking(station.tick):
+                pass
+
+    def models(self, community: str) -> Models:
+        """A community's live models, with the whole journal applied."""
+        return _retaking(lambda: self._models(community))
 
     def close(self) -> None:
-        for station in (self.profiler, self.scorer, self.notifier):
+        for station in self._stations:
             station.release()
 
+    def _models(self, community: str) -> Models:
+        with self.profiler.serving(community) as profiler, self.scorer.serving(community) as scorer:
+            assert isinstance(profiler, Profiler)
+            assert isinstance(scorer, Scorer)
+            replica = profiler.replica
+            with self.context.database.read() as connection:
+                if journal.head(connection, community).seq != replica.position:
+                    raise FencedError(f"another process has written to {community!r}")
+            scorer.handle(UpdateBatch(community, replica.generation, replica.position, []))
+            while scorer.replica.position < replica.position:
+                scorer.tick()
+            return replica.model, scorer.replica.model
+
     def _score(self, batch: UpdateBatch) -> None:
-        if not self.context.durable:
-            self.scorer.handle(batch.community, batch, len(batch.updates))
-        elif not self.scorer.is_resting(batch.community):
-            # The events are safe by now, and the scorer reads them again when it recovers.
-            with self.scorer.contained(batch.community):
-                self.scorer.handle(batch.community, batch, len(batch.updates))
+        # In a deployment the events are safe by now, and a failed scorer reads them again later.
+        step = self.scorer.offer if self.context.durable else self.scorer.handle
+        step(batch.community, batch, len(batch.updates))
 
     def _notify(self, batch: RankingBatch) -> None:
         self._observe(batch)
         self.notifier.handle(batch.community, batch, len(batch.clocks))
+
+
+def _retaking(work: Callable[[], T]) -> T:
+    """An import may take a community over. With no group to ask, the way on is to take it back."""
+    while True:
+        try:
+            return work()
+        except FencedError as error:
+            log.info("%s; taking it back", error)

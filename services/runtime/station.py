@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 In = TypeVar("In")
 Out = TypeVar("Out")
 
+_SWEEP_SECONDS = 0.9
 _REST_SECONDS = 30
 
 
@@ -46,7 +47,6 @@ class Station(Generic[In, Out]):
     @contextmanager
     def serving(self, community: str) -> Iterator[Service[In, Out]]:
         """A community's service, which is dropped if the block raises."""
-        self._context.progress()
         try:
             if community not in self._held:
                 self._held[community] = self._service(self._context, community, self._pass_on)
@@ -59,19 +59,29 @@ class Station(Generic[In, Out]):
             raise
 
     def handle(self, community: str, batch: In, size: int) -> None:
+        self._context.progress()
         started, self._publishing = time.perf_counter(), 0.0
         with self.serving(community) as service:
             service.handle(batch)
         spent = time.perf_counter() - started - self._publishing
         metrics.STAGE_SECONDS.labels(self.name).observe(spent)
         metrics.BATCH_SIZE.labels(self.name).observe(size)
+        if community not in self._busy:
+            self._busy.append(community)
+
+    def offer(self, community: str, batch: In, size: int) -> bool:
+        """Like `handle`, but a community's own failure only makes this return False."""
+        if not self.is_resting(community):
+            with self.contained(community):
+                self.handle(community, batch, size)
+                return True
+        return False
 
     def tick(self, owns: Callable[[str], bool] = lambda _: True) -> bool:
         """Do what is due in the communities that this worker owns. Returns whether more is."""
-        self._context.progress()
-        now, waiting = self._context.now(), []
+        now, waiting = self._context.monotonic(), []
         communities = self._busy
-        if not communities or abs(now - self._swept_at) >= 1:
+        if now - self._swept_at >= _SWEEP_SECONDS:
             self.release(lambda community: not owns(community))
             waiting = [c for c in self._service.waiting(self._context) if owns(c)]
             communities, self._swept_at = list(dict.fromkeys([*self._held, *waiting])), now
@@ -86,9 +96,13 @@ class Station(Generic[In, Out]):
                     self._busy.append(community)
         return bool(self._busy)
 
+    def hasten(self) -> None:
+        """Make the next tick look for work in the database."""
+        self._swept_at = float("-inf")
+
     def is_resting(self, community: str) -> bool:
         """Whether a community has just failed, and is left alone for a while."""
-        return self._resting.get(community, 0) > self._context.now()
+        return self._resting.get(community, 0) > self._context.monotonic()
 
     @contextmanager
     def contained(self, community: str) -> Iterator[None]:
@@ -99,7 +113,7 @@ class Station(Generic[In, Out]):
             raise
         except Exception:
             log.exception("the %s of %r failed, and will try again", self.name, community)
-            self._resting[community] = self._context.now() + _REST_SECONDS
+            self._resting[community] = self._context.monotonic() + _REST_SECONDS
 
     def release(self, leaving: Callable[[str], bool] = lambda _: True) -> None:
         """Let go of communities, saving what can still be saved."""
@@ -111,6 +125,11 @@ class Station(Generic[In, Out]):
             except FencedError:
                 log.info("another %s has %r already", self.name, community)
         self._busy = [community for community in self._busy if community in self._held]
+        self._count()
+
+    def abandon(self) -> None:
+        """Let go of every community at once, saving nothing."""
+        self._held, self._busy = {}, []
         self._count()
 
     def _pass_on(self, batch: Out) -> None:

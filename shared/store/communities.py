@@ -4,19 +4,23 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from askwho.shared.errors import InvalidEventError
-from askwho.shared.store.database import insert_new
+from askwho.shared.errors import InvalidEventError, NotFoundError
+from askwho.shared.settings import Mode
+from askwho.shared.store.database import Database, insert_new
 from askwho.shared.store.schema import communities
-
-_GET = select(communities.c.mode, communities.c.generation, communities.c.rebuilt_through).where(
-    communities.c.community == bindparam("community")
-)
 
 
 class Community(NamedTuple):
-    mode: str | None = None
+    mode: Mode | None = None
     generation: int = 0
     rebuilt_through: int = 0
+    late_posts: int = 0
+    late_at: float = 0
+
+
+_GET = select(*(communities.c[name] for name in Community._fields)).where(
+    communities.c.community == bindparam("community")
+)
 
 
 def names(connection: Connection) -> list[str]:
@@ -25,6 +29,12 @@ def names(connection: Connection) -> list[str]:
 
 def exists(connection: Connection, community: str) -> bool:
     return connection.execute(_GET, {"community": community}).first() is not None
+
+
+def require(connection: Connection, community: str) -> None:
+    if not exists(connection, community):
+        known = ", ".join(map(repr, names(connection)[:10])) or "none yet"
+        raise NotFoundError(f"there is no community {community!r} (there are: {known})")
 
 
 def get(connection: Connection, community: str) -> Community:
@@ -37,9 +47,19 @@ def register(connection: Connection, community: str, limit: int) -> None:
         return
     if connection.execute(select(func.count()).select_from(communities)).scalar_one() >= limit:
         raise InvalidEventError(f"no room for another community: `max_communities` is {limit}")
-    row = {"community": community, "generation": 0, "rebuilt_through": 0}
-    insert_new(connection, communities, [row])
+    insert_new(connection, communities, [{"community": community, **Community()._asdict()}])
 
 
 def change(connection: Connection, community: str, **values: object) -> None:
     connection.execute(communities.update().filter_by(community=community).values(**values))
+
+
+def add_late_posts(connection: Connection, community: str, count: int, now: float) -> None:
+    change(connection, community, late_posts=communities.c.late_posts + count, late_at=now)
+
+
+def set_mode(database: Database, community: str, mode: Mode, limit: int) -> None:
+    """A community may be given its mode before its first event."""
+    with database.write() as connection:
+        register(connection, community, limit)
+        change(connection, community, mode=mode)

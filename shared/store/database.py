@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.pool import StaticPool
 
 from askwho.shared.errors import AskwhoError
@@ -22,6 +22,9 @@ T = TypeVar("T")
 _MIGRATION_LOCK = 0x61736B77686F
 # A frozen worker's open transaction must not block whoever takes its communities over.
 _POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=15000"
+
+# Lost connections, deadlocks, shutdowns, that very time-out, and too many connections.
+_TRANSIENT_STATES = ("08", "40", "57", "25P03", "53300")
 
 
 class Database:
@@ -86,6 +89,20 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def moment(self) -> Iterator[Connection]:
+        """A connection that sees the database as it was at one moment, while others write on."""
+        with self.engine.connect() as connection:
+            isolate = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            connection.exec_driver_sql("BEGIN" if self.is_sqlite else isolate)
+            self.allow_pauses(connection)
+            yield connection
+
+    def allow_pauses(self, connection: Connection) -> None:
+        """Let this transaction idle, which PostgreSQL would take for a frozen worker's."""
+        if not self.is_sqlite:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
     def digest(self, *parts: str | bytes) -> bytes:
         """A hash that nobody can make or test without this database."""
         joined = b"\0".join(part.encode() if isinstance(part, str) else part for part in parts)
@@ -113,7 +130,6 @@ class Database:
         known = {script.revision for script in ScriptDirectory(folder).walk_revisions()}
         with self.write() as connection:
             if not self.is_sqlite:
-                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
             version = MigrationContext.configure(connection).get_current_revision()
             if version is not None and version not in known:
@@ -142,6 +158,16 @@ def in_parts(values: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
 def cause_of(error: BaseException) -> str:
     """What the driver said, on one line and without the statement, which holds users' text."""
     return " ".join(str(getattr(error, "orig", None) or error).split())
+
+
+def is_transient(error: DBAPIError) -> bool:
+    """Whether to try again: the server is restarting or busy, rather than full or broken."""
+    if isinstance(error.orig, sqlite3.Error):
+        return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+    state = getattr(error.orig, "sqlstate", None)
+    if state is None:
+        return error.connection_invalidated or isinstance(error, OperationalError)
+    return state.startswith(_TRANSIENT_STATES)
 
 
 def _address(url: str) -> URL:

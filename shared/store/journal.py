@@ -22,6 +22,9 @@ decode_event = msgspec.json.Decoder(Event).decode
 decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
 encode_facts = msgspec.msgpack.Encoder().encode
 
+_POSTS = ("question", "answer")
+_LATE_SECONDS = 3600
+
 _c = journal.c
 _OF = _c.community == bindparam("community")
 _AMONG = bindparam("among", expanding=True)
@@ -148,10 +151,48 @@ def roster(connection: Connection, community: str) -> Roster:
     return members
 
 
+def roster_of(connection: Connection, community: str, user_id: str, at: float) -> Roster:
+    """One person's settings as they stood at a time."""
+    members = Roster()
+    own = select(_c.event).filter_by(community=community, user_id=user_id, type="user")
+    for event in connection.scalars(own.where(_c.at <= at).order_by(_c.seq)):
+        members.apply(decode_event(event))
+    return members
+
+
 def erasures(connection: Connection, community: str, after: int = 0) -> dict[bytes, int]:
     """The digest of each person erased after an entry, and the entry that erased them."""
     rows = connection.execute(_TOMBSTONES, {"community": community, "after": after})
     return dict(rows.tuples().all())
+
+
+def is_late(row: dict[str, Any]) -> bool:
+    """Whether an entry is a post that the models met well out of order."""
+    return row["type"] in _POSTS and row["at"] < row["clock"] - _LATE_SECONDS
+
+
+def count_late(connection: Connection, community: str, after: int) -> int:
+    late = select(func.count()).where(
+        _c.community == community,
+        _c.seq > after,
+        _c.type.in_(_POSTS),
+        _c.at < _c.clock - _LATE_SECONDS,
+    )
+    return connection.execute(late).scalar_one()
+
+
+def in_time_order(connection: Connection, community: str, through: int) -> list[int]:
+    """The numbers of the entries up to one, sorted by their events' times."""
+    numbers = select(_c.seq).where(_c.community == community, _c.seq <= through)
+    return list(connection.scalars(numbers.order_by(_c.at, _c.seq)))
+
+
+def entries(connection: Connection, community: str, numbers: Sequence[int]) -> list[Entry]:
+    """These entries, in the order given, less any that were erased."""
+    query = select(_c.seq, _c.at, _c.event).where(_OF, _c.seq.in_(_AMONG))
+    rows = _among(connection, query, community, numbers)
+    found = {seq: Entry(seq, at, decode_event(event)) for seq, at, event in rows if event}
+    return [found[seq] for seq in numbers if seq in found]
 
 
 def bury(connection: Connection, community: str, digest: bytes, seq: int, now: float) -> None:

@@ -169,6 +169,12 @@ def records_of(
     return list(rows.tuples())
 
 
+def latest_records(connection: Connection, community: str, limit: int) -> list[bytes]:
+    """A community's last few recommendations as they were stored, the newest first."""
+    latest = select(_r.record).filter_by(community=community).order_by(_r.number.desc())
+    return list(connection.scalars(latest.limit(limit)))
+
+
 def with_records_undelivered(connection: Connection) -> set[str]:
     last = select(func.max(_r.number)).where(_r.community == leases.c.community).scalar_subquery()
     behind = select(leases.c.community).where(

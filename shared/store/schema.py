@@ -47,6 +47,9 @@ communities = Table(
     # The generation of models in use, and how much of the journal its rebuild had sorted.
     _required("generation", Integer),
     _required("rebuilt_through", BigInteger),
+    # Posts since then that came long after their time, and when the last of them did.
+    _required("late_posts", BigInteger),
+    _required("late_at", Double),
 )
 
 journal = Table(
@@ -159,6 +162,16 @@ leases = Table(
     _key("service"),
     _required("epoch", BigInteger),
     _required("published_through", BigInteger),
+)
+
+# Rankings on which a community's notifier failed, kept for another try.
+parked = Table(
+    "parked", metadata, _key("community"), _key("last", BigInteger), _required("batch", LargeBinary)
+)
+
+# What each running process last said of itself, for the console.
+workers = Table(
+    "workers", metadata, _key("worker"), _required("at", Double), _required("report", LargeBinary)
 )
 
 snapshots = Table(

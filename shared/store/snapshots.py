@@ -65,12 +65,17 @@ def load(connection: Connection, community: str, service: str, generation: int) 
     return Snapshot(generation, rows[0][0], b"".join(row[1] for row in rows)) if rows else None
 
 
-def discard_before(connection: Connection, community: str, service: str, generation: int) -> None:
-    connection.execute(
-        snapshots.delete()
-        .filter_by(community=community, service=service)
-        .where(snapshots.c.generation < generation)
+def reach(connection: Connection, community: str, service: str, generation: int) -> int:
+    """The entry up to which the stored snapshot goes, or 0."""
+    through = select(snapshots.c.through).filter_by(
+        community=community, service=service, generation=generation, part=0
     )
+    return connection.scalar(through) or 0
+
+
+def discard_before(connection: Connection, community: str, generation: int) -> None:
+    older = snapshots.c.generation < generation
+    connection.execute(snapshots.delete().filter_by(community=community).where(older))
 
 
 def discard(connection: Connection, community: str, generation: int) -> None:

@@ -14,6 +14,8 @@ def upgrade() -> None:
         sa.Column("mode", sa.Text(), nullable=True),
         sa.Column("generation", sa.Integer(), nullable=False),
         sa.Column("rebuilt_through", sa.BigInteger(), nullable=False),
+        sa.Column("late_posts", sa.BigInteger(), nullable=False),
+        sa.Column("late_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("community"),
     )
     op.create_table(
@@ -102,6 +104,13 @@ def upgrade() -> None:
     )
     op.create_index("outbox_due", "outbox", ["channel", "due_at"])
     op.create_table(
+        "parked",
+        sa.Column("community", sa.Text(), nullable=False),
+        sa.Column("last", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("batch", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("community", "last"),
+    )
+    op.create_table(
         "recommendations",
         sa.Column("community", sa.Text(), nullable=False),
         sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -166,4 +175,11 @@ def upgrade() -> None:
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("erased_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("community", "digest"),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("report", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("worker"),
     )

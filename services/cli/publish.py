@@ -1,0 +1,18 @@
+"""`askwho publish`"""
+
+import argparse
+import sys
+
+from askwho.services.cli.source_options import add_source_arguments, open_source
+from askwho.shared.settings import Settings
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser)
+
+
+def run(args: argparse.Namespace, settings: Settings, history: bool = False) -> None:
+    from askwho.shared.client import Client
+
+    with open_source(args, settings) as events, Client(settings=settings) as client:
+        print(f"Published {client.publish(events, history):,} events.", file=sys.stderr)

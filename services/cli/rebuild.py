@@ -1,0 +1,36 @@
+"""`askwho rebuild`"""
+
+import argparse
+import gc
+import os
+import sys
+
+from askwho.services.cli.deployment import deployment
+from askwho.shared.settings import Settings
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--background", action="store_true", help="run at low priority, without a progress bar"
+    )
+
+
+def run(args: argparse.Namespace, settings: Settings) -> None:
+    from tqdm import tqdm
+
+    from askwho.services.rebuild import rebuild
+
+    if args.background:
+        os.nice(10)
+    gc.set_threshold(100_000)
+    with deployment(settings) as context:
+        count = rebuild(
+            context,
+            settings.community,
+            lambda events, total: iter(
+                tqdm(events, total=total, unit=" events", disable=args.background or None)
+            ),
+        )
+    print(
+        f"Rebuilt from {count:,} events; the services change over by themselves.", file=sys.stderr
+    )

@@ -1,0 +1,64 @@
+"""`askwho schema`"""
+
+import argparse
+import json
+from typing import Any
+
+import msgspec
+
+from askwho.shared import events, queries, records
+from askwho.shared.settings import Settings
+
+MESSAGES: dict[str, Any] = {
+    "event": events.Event,
+    **events.TYPES,
+    "recommendation": records.Recommendation,
+    "dead-letter": records.DeadLetter,
+    "query": queries.Query,
+    "advice": queries.Advice,
+    "why-not": queries.WhyNot,
+}
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "message",
+        nargs="?",
+        choices=MESSAGES,
+        metavar="MESSAGE",
+        help=f"{', '.join(MESSAGES)} (default: all, by name)",
+    )
+
+
+def run(args: argparse.Namespace, settings: Settings) -> None:
+    schemas = {name: schema_of(kind) for name, kind in MESSAGES.items()}
+    print(json.dumps(schemas[args.message] if args.message else schemas, indent=2))
+
+
+def schema_of(kind: Any) -> dict[str, Any]:
+    """The type's JSON Schema. An event's also allows what `parse_event` forgives."""
+    schema = msgspec.json.schema(kind)
+    schema.pop("discriminator", None)
+    for name, definition in schema["$defs"].items():
+        if name.lower() in events.TYPES:
+            _loosen(definition)
+    if "Question" in schema["$defs"]:
+        given = {"not": {"type": "null"}}
+        schema["$defs"]["Question"]["anyOf"] = [
+            {"required": [field], "properties": {field: given}}
+            for field in ("title", "body", "tags")
+        ]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _loosen(definition: dict[str, Any]) -> None:
+    for field, schema in definition["properties"].items():
+        extra = [{"type": "integer"}] if field in events.IDS else []
+        extra += [] if field in definition["required"] else [{"type": "null"}]
+        if extra:
+            options = schema.pop("anyOf", None) or [
+                {k: v for k, v in schema.items() if k != "default"}
+            ]
+            definition["properties"][field] = {
+                "anyOf": options + [o for o in extra if o not in options]
+            }

@@ -1,0 +1,155 @@
+"""The `/v1` endpoints."""
+
+import asyncio
+import codecs
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Raw, Struct
+from sqlalchemy import Connection
+
+from askwho.services.gateway.endpoints import Endpoint
+from askwho.services.notifier import holdout
+from askwho.services.notifier.why_not import why_not
+from askwho.services.runtime.runtime import Runtime
+from askwho.services.service import Context
+from askwho.shared.errors import InvalidEventError
+from askwho.shared.events import Event, Id, decode_event
+from askwho.shared.queries import Advice, Query, WhyNot
+from askwho.shared.records import Recommendation
+from askwho.shared.settings import Mode
+from askwho.shared.store import communities, ledger
+
+T = TypeVar("T")
+
+MAX_REQUEST_EVENTS = 50_000
+
+
+class Accepted(Struct):
+    accepted: int
+
+
+class InCommunity(Struct, kw_only=True):
+    community: Id | None = None
+
+
+class RecommendationsQuery(InCommunity, kw_only=True):
+    question_id: Id | None = None
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 50
+
+
+class WhyNotQuery(InCommunity, kw_only=True):
+    question_id: Id
+    user_id: Id
+
+
+class CommunityMode(InCommunity, kw_only=True):
+    mode: Mode
+
+
+class Api:
+    def __init__(self, context: Context, runtime: Runtime) -> None:
+        self.context, self.runtime = context, runtime
+
+    def endpoints(self) -> list[Endpoint]:
+        return [
+            Endpoint(
+                "POST", "/v1/events", self.post_events, Event | list[Event], Accepted, 202, raw=True
+            ),
+            Endpoint(
+                "GET",
+                "/v1/recommendations",
+                self.recommendations,
+                RecommendationsQuery,
+                list[Recommendation],
+            ),
+            Endpoint("POST", "/v1/ask", self.ask, Query, Advice),
+            Endpoint("GET", "/v1/why-not", self.why_not, WhyNotQuery, WhyNot),
+            Endpoint("GET", "/v1/holdout", self.holdout, InCommunity, holdout.HoldoutReport),
+            Endpoint("GET", "/v1/mode", self.mode, InCommunity, CommunityMode),
+            Endpoint("PUT", "/v1/mode", self.set_mode, CommunityMode, CommunityMode),
+        ]
+
+    async def read(self, query: Callable[[Connection], T]) -> T:
+        """Run a query off the event loop."""
+
+        def connected() -> T:
+            with self.context.database.read() as connection:
+                return query(connection)
+
+        return await asyncio.to_thread(connected)
+
+    def community(self, given: InCommunity | Query) -> str:
+        return given.community or self.context.settings.community
+
+    async def post_events(self, body: bytes) -> Accepted:
+        """Take an event, an array of them, or JSON Lines. If one is invalid, none is taken.
+
+        The answer comes once they are durable. Sending them again is harmless.
+        """
+        events = _events(body, self.context.settings.community)
+        await self.runtime.accept(events)
+        return Accepted(len(events))
+
+    async def recommendations(self, query: RecommendationsQuery) -> list[Raw]:
+        """A question's recommendations, wave by wave; without a question, the latest."""
+
+        def find(connection: Connection) -> list[bytes]:
+            if query.question_id is None:
+                return ledger.latest_records(connection, self.community(query), query.limit)
+            found = ledger.records_of(connection, self.community(query), query.question_id)
+            return [record for record, _ in found]
+
+        return list(map(Raw, await self.read(find)))
+
+    async def ask(self, query: Query) -> Advice:
+        """Who knows about this? Invites nobody."""
+        return await self.runtime.consult(
+            self.community(query), lambda adviser: adviser.advise(query)
+        )
+
+    async def why_not(self, query: WhyNotQuery) -> WhyNot:
+        """Why someone was, or was not, invited to a question."""
+        community = self.community(query)
+        return await self.read(lambda c: why_not(c, community, query.question_id, query.user_id))
+
+    async def holdout(self, query: InCommunity) -> holdout.HoldoutReport:
+        """Answer rate and time to the first answer, with and without invitations."""
+        return await self.read(lambda c: holdout.report(self.context, c, self.community(query)))
+
+    async def mode(self, query: InCommunity) -> CommunityMode:
+        """Whether a community is live, in shadow mode or paused."""
+        community = self.community(query)
+        mode = await self.read(lambda connection: communities.get(connection, community).mode)
+        return CommunityMode(community=community, mode=mode or self.context.settings.mode)
+
+    async def set_mode(self, wanted: CommunityMode) -> CommunityMode:
+        """Set a community's mode. It holds from the next decision on."""
+        settings, database = self.context.settings, self.context.database
+        await asyncio.to_thread(
+            communities.set_mode,
+            database,
+            self.community(wanted),
+            wanted.mode,
+            settings.max_communities,
+        )
+        return await self.mode(wanted)
+
+
+def _events(body: bytes, community: str) -> list[Event]:
+    body = body.removeprefix(codecs.BOM_UTF8).strip()
+    try:
+        whole = msgspec.json.decode(body, type=list[Raw] if body.startswith(b"[") else Raw)
+        parts = [bytes(part) for part in (whole if isinstance(whole, list) else [whole])]
+    except (msgspec.DecodeError, RecursionError):
+        parts = [line for line in body.splitlines() if line.strip()] or [body]
+    if len(parts) > MAX_REQUEST_EVENTS:
+        raise InvalidEventError(f"a request may hold {MAX_REQUEST_EVENTS} events at most")
+    events = []
+    for number, part in enumerate(parts, 1):
+        try:
+            events.append(decode_event(part, community=community))
+        except InvalidEventError as error:
+            raise InvalidEventError(f"event {number}: {error}; none was taken") from None
+    return events

@@ -1,0 +1,54 @@
+"""A process's HTTP application: the probes always, and the rest where it runs the gateway."""
+
+from collections.abc import Collection
+
+from aiohttp import web
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from askwho.services.gateway.endpoints import MAX_REQUEST_BYTES, openapi
+from askwho.services.gateway.guard import guard, is_loopback, respond
+from askwho.services.runtime.runtime import Runtime
+from askwho.services.service import Context
+from askwho.shared import metrics
+from askwho.shared.errors import AskwhoError
+
+
+def make_app(
+    context: Context, runtime: Runtime, services: Collection[str], simulated: bool = False
+) -> web.Application:
+    settings = context.settings
+
+    async def health(_: web.Request) -> web.Response:
+        # It fails well before the process gives up, so that there is time to see it.
+        healthy = runtime.silence < settings.stall_after / 2
+        return respond({"healthy": healthy}, 200 if healthy else 503)
+
+    async def readiness(_: web.Request) -> web.Response:
+        return respond({"ready": runtime.ready}, 200 if runtime.ready else 503)
+
+    app = web.Application(middlewares=[guard(settings)], client_max_size=MAX_REQUEST_BYTES)
+    app.router.add_get("/healthz", health)
+    app.router.add_get("/readyz", readiness)
+    app.router.add_get("/metrics", make_aiohttp_handler(metrics.REGISTRY))
+    if "gateway" in services:
+        if not settings.admin_token and not is_loopback(settings.host):
+            raise AskwhoError(f"the gateway needs `admin_token` to listen on {settings.host!r}")
+        _add_gateway(app, context, runtime, simulated)
+    return app
+
+
+def _add_gateway(app: web.Application, context: Context, runtime: Runtime, simulated: bool) -> None:
+    # The other services' processes start sooner and stay smaller without these.
+    from askwho.services.gateway.api import Api
+    from askwho.services.webhooks.routes import webhook_routes
+    from askwho.shared.store.notes import Notes
+
+    endpoints = Api(context, runtime).endpoints()
+    description = openapi(endpoints)
+
+    async def describe(_: web.Request) -> web.Response:
+        return respond(description)
+
+    app.add_routes(endpoint.route() for endpoint in endpoints)
+    app.add_routes(webhook_routes(context.settings, runtime.accept, Notes(context.database)))
+    app.router.add_get("/openapi.json", describe)

@@ -1,0 +1,61 @@
+"""The Kafka runtime: some of the services in this process, and the rest anywhere."""
+
+import asyncio
+import dataclasses
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from askwho.services.adviser import Adviser, Advisers
+from askwho.services.runtime.lane import Lane
+from askwho.services.runtime.runtime import Runtime, together
+from askwho.services.runtime.workers import WORKERS
+from askwho.services.service import Context
+from askwho.shared import broker
+from askwho.shared.client import Client
+from askwho.shared.errors import AskwhoError, UnavailableError
+from askwho.shared.events import Event, stamped
+
+T = TypeVar("T")
+
+
+class Cluster(Runtime):
+    """Make it inside the running loop."""
+
+    def __init__(self, context: Context, services: Collection[str]) -> None:
+        self._context = context
+        self._workers = {name: WORKERS[name](context) for name in WORKERS if name in services}
+        self._asking = Lane("gateway", context.settings.stall_after)
+        self.lanes = [self._asking, *(worker.lane for worker in self._workers.values())]
+        self._advisers = Advisers(dataclasses.replace(context, progress=self._asking.progress))
+        self._client = Client(settings=context.settings)
+        self._has_topics = False
+
+    @property
+    def ready(self) -> bool:
+        return self._has_topics and all(worker.ready for worker in self._workers.values())
+
+    @property
+    def silence(self) -> float:
+        return max([self._asking.silence, *(worker.silence for worker in self._workers.values())])
+
+    async def run(self, stop: asyncio.Event) -> None:
+        await asyncio.to_thread(broker.ensure_topics, self._context.settings)
+        self._has_topics = True
+        with self._client:
+            await together(
+                stop, stop.wait(), *(worker.run(stop) for worker in self._workers.values())
+            )
+
+    def scores(self, community: str) -> bool:
+        scorer = self._workers.get("scorer")
+        return bool(scorer and scorer.member and scorer.member.owns(community))
+
+    async def accept(self, events: list[Event]) -> None:
+        now = self._context.now()
+        try:
+            await asyncio.to_thread(self._client.publish, [stamped(event, now) for event in events])
+        except AskwhoError as error:
+            raise UnavailableError(str(error)) from None
+
+    async def consult(self, community: str, question: Callable[[Adviser], T]) -> T:
+        return await self._asking.run(lambda: question(self._advisers.of(community)))

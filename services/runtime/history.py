@@ -1,0 +1,26 @@
+"""Loads history straight into a deployment's database, inviting nobody."""
+
+from collections.abc import Iterable
+
+from askwho.services.runtime.pipeline import Pipeline
+from askwho.services.service import Context
+from askwho.shared.batches import RankingBatch
+from askwho.shared.events import Event
+from askwho.shared.store import parked
+
+
+class _Importing(Pipeline):
+    """It has no notifier, which would decide by the importer's settings and deliver to nobody."""
+
+    def _notify(self, batch: RankingBatch) -> None:
+        if batch.ranked:  # live questions that the deployment's own scorer hadn't reached
+            with self.context.database.write() as connection:
+                parked.add(connection, batch)
+
+
+def load_history(context: Context, events: Iterable[Event]) -> None:
+    """Journal the events and learn from them. A server that is running carries on from there."""
+    pipeline = _Importing(context)
+    pipeline.submit(events, history=True)
+    pipeline.settle(pipeline.scorer)
+    pipeline.close()

@@ -1,0 +1,43 @@
+"""Loads and compiles the models' code before the first real question has to wait for it."""
+
+import atexit
+import gc
+from collections.abc import Collection
+
+from askwho.shared import text
+from askwho.shared.facts import Answered, Asked, Fact
+from askwho.shared.settings import Settings
+
+
+def warm_up(
+    settings: Settings, services: Collection[str] = ("profiler", "scorer", "notifier")
+) -> None:
+    """Each service imports only its own models: the scorer alone needs torch."""
+    if "profiler" in services:
+        from askwho.models.interests import Interests
+
+        Interests(settings.seed).apply(_facts())
+    if "scorer" in services:
+        from askwho.models.rankers import make_ranker
+
+        make_ranker(settings.model, settings.seed, settings.device).apply(_facts())
+    if "notifier" in services:
+        from askwho.models.prices import DAY, Prices
+
+        prices = Prices()
+        prices.note(0, [("someone", 0.5)])
+        prices.of("someone", DAY, 1)
+    # The libraries' million objects never die; collections that visit them show in the latency.
+    gc.freeze()
+    atexit.register(gc.unfreeze)  # or torch's extensions report leaks at exit
+    gc.set_threshold(50_000)
+
+
+def _facts() -> list[Fact]:
+    facts: list[Fact] = []
+    for n in range(80):
+        post = text.document(f"Why {n % 5}?", f"It is {n % 3}. Or {n % 7}.", [f"tag-{n % 5}"])
+        at, asker = n * 600.0, f"asker-{n}"
+        facts.append(Asked(at, str(n), asker, post))
+        facts.append(Answered(at + 60, str(n), f"helper-{n % 5}", str(n), asker, at, post, post))
+    return facts

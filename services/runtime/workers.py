@@ -1,0 +1,223 @@
+"""Each service as a worker on Kafka: what it reads, what it sends, and what its failures cost."""
+
+import asyncio
+import dataclasses
+import logging
+import tempfile
+import time
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, ClassVar
+
+import msgspec
+from faust.types import Message
+
+from askwho.services.notifier.service import Notifier
+from askwho.services.profiler import intake
+from askwho.services.profiler.service import Profiler
+from askwho.services.runtime import wire
+from askwho.services.runtime.lane import Lane
+from askwho.services.runtime.member import Member
+from askwho.services.runtime.runtime import TICK_SECONDS, pause
+from askwho.services.runtime.station import SHARED_ERRORS, Station
+from askwho.services.runtime.warmup import warm_up
+from askwho.services.scorer.service import Scorer
+from askwho.services.service import Context, Service
+from askwho.shared import broker, metrics
+from askwho.shared.batches import EventBatch, Outgoing, RankingBatch, UpdateBatch
+from askwho.shared.errors import AskwhoError, InvalidEventError
+from askwho.shared.events import encode_event
+from askwho.shared.records import DeadLetter
+from askwho.shared.store import dead_letters, parked
+
+log = logging.getLogger(__name__)
+
+
+class Worker(ABC):
+    """Stays in its consumer group. When it is fenced or cut off, it leaves and joins again.
+
+    What it had not acknowledged then goes to whoever owns the partition, itself included.
+    """
+
+    service: ClassVar[type[Service[Any, Any]]]
+    topic: ClassVar[str]
+
+    def __init__(self, context: Context) -> None:
+        self.lane = Lane(self.service.name, context.settings.stall_after)
+        self.context = dataclasses.replace(context, progress=self.lane.progress)
+        self.station = Station(self.service, self.context, self.publish)
+        self.member: Member | None = None
+        self._loop = asyncio.get_running_loop()
+        self._content_at = time.monotonic()
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.member and self.member.settled)
+
+    @property
+    def silence(self) -> float:
+        """Work on the lane answers for itself; otherwise, how long messages have lain unread."""
+        return max(self.lane.silence, time.monotonic() - max(self._content_at, self.lane.worked_at))
+
+    async def run(self, stop: asyncio.Event) -> None:
+        await self.lane.run(lambda: warm_up(self.context.settings, [self.service.name]))
+        with tempfile.TemporaryDirectory(prefix="askwho-") as datadir:
+            while not stop.is_set():
+                try:
+                    await self._stay(datadir, stop)
+                except AskwhoError:
+                    raise
+                except Exception as error:
+                    log.warning("the %s joins its group again after: %r", self.service.name, error)
+                    await self.lane.run(self.station.abandon)
+                    await pause(stop, 1)
+
+    def subscribe(self, member: Member) -> None:
+        async def handle(messages: list[Message]) -> None:
+            await self.lane.run(lambda: self.step([message.value for message in messages]))
+
+        member.read([self.topic], handle)
+
+    @abstractmethod
+    def step(self, values: list[bytes | None]) -> None:
+        """Handle messages of `topic`, on the lane. Returning acknowledges them."""
+
+    @abstractmethod
+    def publish(self, batch: Any) -> None:
+        """Deliver the service's output, on the lane."""
+
+    def send(self, topic: str, messages: Iterable[tuple[str, bytes]]) -> None:
+        assert self.member
+        sending = self.member.send(topic, list(messages))
+        asyncio.run_coroutine_threadsafe(sending, self._loop).result()
+
+    async def _stay(self, datadir: str, stop: asyncio.Event) -> None:
+        member = self.member = Member(self.context.settings, self.service.name, self.topic, datadir)
+        self.subscribe(member)
+        try:
+            await member.start()
+            while not stop.is_set():
+                if member.failure:
+                    raise member.failure
+                if not (member.settled and await self._tick(member)):
+                    await pause(stop, TICK_SECONDS)
+            await member.drain()
+            await self.lane.run(self.station.release)
+        finally:
+            await member.drain()
+            with suppress(Exception):
+                await asyncio.wait_for(member.stop(), 15)
+
+    async def _tick(self, member: Member) -> bool:
+        lag = member.lag()
+        metrics.CONSUMER_LAG.labels(self.service.name).set(lag)
+        self._content_at = max(member.progressed_at, self._content_at) if lag else time.monotonic()
+        return await self.lane.run(lambda: self.station.tick(member.owns))
+
+
+class ProfilerWorker(Worker):
+    service = Profiler
+    topic = broker.COMMUNITY_EVENTS
+
+    def subscribe(self, member: Member) -> None:
+        super().subscribe(member)
+        member.read(broker.INPUTS, self._take_in)
+
+    def step(self, values: list[bytes | None]) -> None:
+        for batch in wire.decode(values, EventBatch):
+            self._record(batch)
+
+    def publish(self, batch: UpdateBatch) -> None:
+        self.send(broker.PROFILE_UPDATES, wire.encode(batch))
+
+    async def _take_in(self, messages: list[Message]) -> None:
+        assert self.member
+        settings, now = self.context.settings, time.time()
+        raw = (_raw(message, settings.topic_prefix, now) for message in messages)
+        batches, letters = intake.admit(raw, settings.community)
+        await self.member.send(self.topic, [m for batch in batches for m in wire.encode(batch)])
+        if letters:
+            await self.lane.run(lambda: self._bury(letters))
+
+    def _record(self, batch: EventBatch) -> None:
+        """Record a batch. What can't be recorded becomes dead letters, and as few as may be."""
+        loaded = False
+        try:
+            with self.station.serving(batch.community):
+                loaded = True
+            self.station.handle(batch.community, batch, len(batch.events))
+        except SHARED_ERRORS:
+            raise
+        except Exception as error:
+            if loaded and len(batch.events) > 1:
+                for half in wire.halves(batch):
+                    self._record(half)
+                return
+            if not isinstance(error, InvalidEventError):
+                log.exception("the profiler of %r failed", batch.community)
+            self._refuse(batch, error)
+
+    def _refuse(self, batch: EventBatch, error: Exception) -> None:
+        cause = (
+            str(error)
+            if isinstance(error, InvalidEventError)
+            else f"askwho failed: {type(error).__name__}"
+        )
+        letters = []
+        for value in map(encode_event, batch.events):
+            origin = f"profiler/{uuid.uuid4()}"
+            letters.append(intake.refuse(intake.Message(value, origin, time.time()), cause))
+        self._bury(letters)
+
+    def _bury(self, letters: list[DeadLetter]) -> None:
+        with self.context.database.write() as connection:
+            dead_letters.add(connection, letters)
+        self.send(broker.DEAD_LETTERS, [(d.origin, msgspec.json.encode(d)) for d in letters])
+
+
+class ScorerWorker(Worker):
+    service = Scorer
+    topic = broker.PROFILE_UPDATES
+
+    def step(self, values: list[bytes | None]) -> None:
+        # A batch that fails isn't lost: the scorer reads it from the journal when it recovers.
+        for batch in wire.decode(values, UpdateBatch):
+            self.station.offer(batch.community, batch, len(batch.updates))
+
+    def publish(self, batch: RankingBatch) -> None:
+        self.send(broker.EXPERT_RANKINGS, wire.encode(batch))
+
+
+class NotifierWorker(Worker):
+    service = Notifier
+    topic = broker.EXPERT_RANKINGS
+
+    def step(self, values: list[bytes | None]) -> None:
+        for batch in wire.decode(values, RankingBatch):
+            if not self.station.offer(batch.community, batch, len(batch.clocks)):
+                with self.context.database.write() as connection:
+                    parked.add(connection, batch)
+
+    def publish(self, batch: list[Outgoing]) -> None:
+        self.send(broker.RECOMMENDATIONS, batch)
+
+
+WORKERS: dict[str, type[Worker]] = {
+    "profiler": ProfilerWorker,
+    "scorer": ScorerWorker,
+    "notifier": NotifierWorker,
+}
+
+
+def _raw(message: Message, prefix: str, now: float) -> intake.Message:
+    # The record's time is the same on every delivery, which lets repeats be recognised.
+    believable = 0 < message.timestamp < now + 86400
+    return intake.Message(
+        value=message.value,
+        origin=f"{message.topic}/{message.partition}/{message.offset}",
+        received_at=message.timestamp if believable else now,
+        default_type=broker.INPUTS[message.topic.removeprefix(prefix)],
+        history=broker.HISTORY_HEADER in dict(message.headers or ()),
+    )
