@@ -4,7 +4,16 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from askwho.shared.events import MAX_EVENT_BYTES, Event, decode_event, encode_event, parse_event
+import msgspec
+
+from askwho.shared.events import (
+    MAX_EVENT_BYTES,
+    TYPES,
+    Event,
+    decode_event,
+    encode_event,
+    parse_event,
+)
 
 # Where a source gives only the final state, it counts as known this long after the post.
 ACCEPT_DELAY = timedelta(days=2)
@@ -17,6 +26,8 @@ NOBODY = ("(nobody)",)
 _SAFE_BODY_LENGTH = MAX_EVENT_BYTES // 16
 _MAX_TEXT_LENGTH = MAX_EVENT_BYTES // 8
 
+_LONG_AGO, _STARTED = datetime.fromtimestamp(0, UTC), datetime.now(UTC)
+
 _ADDRESS = re.compile(
     r"(?<![\w.%+-])[\w.%+-]{1,64}@(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}\b", re.ASCII | re.IGNORECASE
 )
@@ -24,10 +35,16 @@ _ADDRESS = re.compile(
 
 def build(kind: str, community: str, at: datetime | None, **fields: Any) -> Event:
     """One valid event. Raises `InvalidEventError`, naming the cause."""
-    event = parse_event({"type": kind, "community": community, "created_at": at, **fields})
-    if len(fields.get("body") or "") > _SAFE_BODY_LENGTH:
-        return decode_event(encode_event(event))
-    return event
+    fields["community"], fields["created_at"] = community, at
+    is_short = len(fields.get("body") or "") <= _SAFE_BODY_LENGTH
+    if is_short and at and _LONG_AGO < at < _STARTED and "updated_at" not in fields:
+        # All of a dump comes this way: only the types are left to check, in a third of the time.
+        try:
+            return msgspec.convert(fields, TYPES[kind])
+        except (msgspec.ValidationError, UnicodeError):
+            pass
+    event = parse_event(fields, kind)
+    return event if is_short else decode_event(encode_event(event))
 
 
 def withdrawal(community: str, question_id: str, at: datetime | None, version: datetime) -> Event:

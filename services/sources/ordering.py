@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from math import inf
 
 import msgspec
@@ -14,15 +15,17 @@ from askwho.shared.events import Answer, Event, Question, seconds, stamped, type
 _SCHEMA = "CREATE TABLE events (at REAL, follows INT, post INT, version REAL, event BLOB)"
 
 _MOVE_EDITS = """
-CREATE INDEX versions ON events (post, version) WHERE post NOT NULL;
-UPDATE events SET at = version WHERE post NOT NULL AND version > at AND follows IS NULL AND EXISTS (
+CREATE INDEX versions ON events (post, version) WHERE post != 0;
+UPDATE events SET at = version WHERE post != 0 AND version > at AND follows = 0 AND EXISTS (
     SELECT 1 FROM events AS older WHERE older.post = events.post AND older.version < events.version
 );
 UPDATE events SET at = (SELECT at FROM events AS dated WHERE dated.rowid = events.follows)
-WHERE follows > 0;
+WHERE follows != 0;
 """
 
-_Row = tuple[float, int | None, int | None, float | None, bytes]
+# sqlite3 binds None and bytes several times slower than numbers and bytearrays, so 0 is "none".
+_Row = tuple[float, int, int, float, bytearray]
+_BATCH_ROWS = 128
 
 
 @contextmanager
@@ -32,7 +35,7 @@ def in_time_order(events: Iterable[Event], counts: Counter[str]) -> Iterator[Ite
     Ties keep their order. A post's first version goes at its `created_at`, and later ones at their
     `updated_at`. An event without `created_at` follows the one before it, and is given its time.
     """
-    with scratch_database(_SCHEMA) as database:
+    with scratch_database(_SCHEMA, page_size=32768) as database:
         spool = _Spool(database, counts)
         spool.fill(events)
         yield spool.drain()
@@ -46,7 +49,9 @@ class _Spool:
         self._has_edits = False
 
     def fill(self, events: Iterable[Event]) -> None:
-        self._database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", self._rows(events))
+        rows = self._rows(events)
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            self._database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", batch)
 
     def drain(self) -> Iterator[Event]:
         order = "rowid"
@@ -62,17 +67,19 @@ class _Spool:
             yield stamped(decode(data), at) if follows else decode(data)
 
     def _rows(self, events: Iterable[Event]) -> Iterator[_Row]:
-        encode = msgspec.msgpack.Encoder().encode
+        encode_into = msgspec.msgpack.Encoder().encode_into
         at, last_dated = -inf, 0
         for number, event in enumerate(events, 1):
             self._counts[type_of(event)] += 1
             if event.created_at:
                 before, at, last_dated = at, event.created_at.timestamp(), number
                 self._is_sorted &= before <= at
-            post = version = None
-            if isinstance(event, Question | Answer):
+            post, version = 0, 0.0
+            if isinstance(event, (Question, Answer)):
                 answer_id = event.answer_id if isinstance(event, Answer) else None
                 post = hash((event.community, event.question_id, answer_id))
                 version = seconds(event.updated_at)
                 self._has_edits |= version > at
-            yield at, None if event.created_at else last_dated, post, version, encode(event)
+            data = bytearray()
+            encode_into(event, data)
+            yield at, 0 if event.created_at else last_dated, post, version, data

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
 
-_TOPIC = re.compile(rb'[{,]\s*"post_stream"\s*:')
+_TOPIC_OR_ARRAY = re.compile(rb'[{,]\s*"post_stream"\s*:|^\[\s*\{')
 _EVENT_LINE = re.compile(rb'^[ \t]*\{[^\n]*"(?:question_id|answer_id|user_id)"\s*:', re.MULTILINE)
 _EVENT_SUFFIX = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 
@@ -74,7 +74,7 @@ class _Reader:
     ) -> None:
         self._settings = settings
         self._date_order = date_order
-        self._memory = Memory(notes, settings.community) if notes else None
+        self._memory = None if notes is None else Memory(notes, settings.community)
         self._tally = tally
         self._saved = History(Translation(settings.community, settings.discourse_url), tally)
 
@@ -113,11 +113,10 @@ class _Reader:
             return tables.read(file.name, xml_rows(file.name, file.stream, self._tally))
         if start.startswith(BOM_UTF16):
             raise UnrecognisedError(f"{file.name} is UTF-16 text: save it as UTF-8")
-        is_json = start.startswith((b"{", b"["))
-        is_lines = _EVENT_SUFFIX.search(file.name) or (is_json and _EVENT_LINE.search(start))
-        if is_lines and not _TOPIC.search(start) and not start.startswith(b"["):
+        is_lines = _EVENT_SUFFIX.search(file.name) or _EVENT_LINE.search(start)
+        if is_lines and not _TOPIC_OR_ARRAY.search(start):
             return events_in_lines(file.name, file.stream, self._settings.community, self._tally)
-        if is_json:
+        if start.startswith((b"{", b"[")):
             return self._documents(file)
         return tables.read(
             file.name, csv_rows(file.name, file.stream, self._date_order, self._tally)
@@ -142,6 +141,8 @@ class _Reader:
         from askwho.services.sources.discourse.client import Client
         from askwho.services.sources.discourse.crawl import crawl
 
+        if "@" in url:
+            raise AskwhoError("a forum's URL can't hold a login: use discourse_api_key")
         settings = self._settings
         key = settings.discourse_api_key
         if key and url.rstrip("/") != settings.discourse_url.rstrip("/"):

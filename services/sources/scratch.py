@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from askwho.shared.errors import AskwhoError
 
 _SETUP = """
-PRAGMA page_size = 65536;
 PRAGMA cache_size = -32768;
 PRAGMA temp_store = FILE;
 PRAGMA journal_mode = OFF;
@@ -15,11 +14,11 @@ PRAGMA journal_mode = OFF;
 
 
 @contextmanager
-def scratch_database(schema: str) -> Iterator[sqlite3.Connection]:
+def scratch_database(schema: str, page_size: int = 4096) -> Iterator[sqlite3.Connection]:
     """A private database that spills past 32 MB to a nameless file, which no crash can leave."""
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
-            database.executescript(_SETUP + schema)
+            database.executescript(f"PRAGMA page_size = {page_size};{_SETUP}{schema}")
             yield database
     except sqlite3.OperationalError as error:
         raise AskwhoError(

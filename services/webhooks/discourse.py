@@ -5,7 +5,7 @@ event's name is what counts.
 """
 
 import hmac
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -17,7 +17,12 @@ from askwho.services.sources.discourse.payloads import (
     Topic,
     is_robot,
 )
-from askwho.services.sources.discourse.translation import TOPIC_NOTES, TopicNote, Translation
+from askwho.services.sources.discourse.translation import (
+    TOPIC_NOTES,
+    TopicNote,
+    Translation,
+    version_after,
+)
 from askwho.services.sources.memory import Memory
 from askwho.services.webhooks.discourse_categories import Categories, LookUp, is_wider
 from askwho.shared.errors import InvalidEventError
@@ -131,51 +136,47 @@ class _Delivery:
         return []
 
     def _topic(self, topic: Topic) -> list[Event]:
-        is_new = self._name == "topic_created"
-        if is_robot(topic.user_id):
+        note = self._note(topic.id)
+        if is_robot(topic.user_id) and not note:
             return []
         if topic.archetype != REGULAR:
             # It may have been an ordinary topic until this edit.
-            was_open = self._name == "topic_edited" or self._note(topic.id)
+            was_open = self._name == "topic_edited" or note
             return [self._withdraw(topic.id, topic.created_at)] if was_open else []
-        is_deleted = self._name == "topic_destroyed" or (
-            topic.deleted_at is not None and self._name != "topic_recovered"
-        )
-        if is_deleted:
-            events = [self._withdraw(topic.id, topic.created_at, topic.last_posted_at)]
-        else:
-            hidden = not topic.visible
-            audience = NOBODY if hidden else self._categories.audience(topic.category_id)
-            # A topic has no `updated_at`. A new one is the oldest version, however late it comes.
-            is_oldest = is_new and not hidden
-            version = None if is_oldest else self._after(topic.created_at, topic.last_posted_at)
-            if not (is_oldest and self._note(topic.id)):
-                self._remember(topic.id, TopicNote(topic.category_id, audience, hidden))
-            events = [self._translate.question(topic, None, audience, version)]
+        if self._name == "topic_destroyed" or (
+            topic.deleted_at and self._name != "topic_recovered"
+        ):
+            withdrawn = self._withdraw(topic.id, topic.created_at, topic.last_posted_at)
+            return [self._close(topic, True), withdrawn]
+        is_new, hidden = self._name == "topic_created", not topic.visible
+        audience = NOBODY if hidden else self._categories.audience(topic.category_id)
+        # A topic has no `updated_at`. A new one is the oldest version, however late it comes.
+        version = None
+        if hidden or not is_new:
+            version = self._next_version(topic.id, topic.created_at, topic.last_posted_at)
+        self._remember(topic.id, TopicNote(topic.category_id, audience, hidden, version))
+        question = self._translate.question(topic, None, audience, version)
         if self._name in _CLOSING or (is_new and topic.is_closed):
-            closed = topic.is_closed or is_deleted
-            events.insert(
-                0, self._translate.event("close", self._now, question_id=topic.id, closed=closed)
-            )
-        return events
+            return [self._close(topic, topic.is_closed), question]
+        return [question]
+
+    def _close(self, topic: Topic, closed: bool) -> Event:
+        return self._translate.event("close", self._now, question_id=topic.id, closed=closed)
 
     def _first_post(self, post: Post, topic: Topic | None) -> list[Event]:
-        if is_robot(post.user_id):
-            return []
         note = self._note(post.topic_id)
+        if is_robot(post.user_id) and not note:
+            return []
         if post.topic_archetype != REGULAR or not post.is_spoken:
             return [self._withdraw(post.topic_id, post.created_at, post.updated_at)] if note else []
         if self._is_removal(post):
             return [self._withdraw(post.topic_id, post.created_at, post.updated_at)]
         hidden = bool((note and note.hidden) or (topic and not topic.visible))
         audience = NOBODY if hidden or post.hidden else self._categories.audience(post.category_id)
-        if not (note and self._name == "post_created"):
-            self._remember(post.topic_id, TopicNote(post.category_id, audience, hidden))
-        # Recovering leaves `updated_at` as it was, which is older than the withdrawal.
-        is_recovery = self._name == "post_recovered"
-        version = (
-            self._after(post.updated_at) if is_recovery else post.updated_at or post.created_at
-        )
+        version = post.updated_at or post.created_at
+        if self._name == "post_recovered":  # Its `updated_at` is from before the withdrawal.
+            version = self._next_version(post.topic_id, version)
+        self._remember(post.topic_id, TopicNote(post.category_id, audience, hidden, version))
         question = self._translate.question(topic, post, audience, version)
         return [*self._translate.author(post), question]
 
@@ -196,6 +197,8 @@ class _Delivery:
             return []
         if not is_wider(note.audience, self._categories.audience(post.category_id)):
             return []
+        if note.is_newer_than(post.updated_at or post.created_at):
+            return []  # It is the reply that is late.
         return [self._withdraw(post.topic_id, self._now, hidden=note.hidden)]
 
     def _answer(self, post: Post) -> list[Event]:
@@ -237,18 +240,21 @@ class _Delivery:
     def _withdraw(
         self, topic_id: int, at: datetime, seen: datetime | None = None, hidden: bool = True
     ) -> Event:
-        self._remember(topic_id, TopicNote(None, NOBODY, hidden))
-        return withdrawal(self._memory.community, str(topic_id), at, self._after(at, seen))
+        version = self._next_version(topic_id, at, seen)
+        self._remember(topic_id, TopicNote(None, NOBODY, hidden, version))
+        return withdrawal(self._memory.community, str(topic_id), at, version)
 
-    def _after(self, *known: datetime | None) -> datetime:
-        """A version that beats those known, even if the forum's clock is ahead of ours."""
-        return max([self._now, *(at + timedelta(milliseconds=1) for at in known if at)])
+    def _next_version(self, topic_id: int, *known: datetime | None) -> datetime:
+        note = self._note(topic_id)
+        return version_after(self._now, note.version if note else None, *known)
 
     def _note(self, topic_id: int) -> TopicNote | None:
         return self._memory.get(f"{TOPIC_NOTES}{topic_id}", TopicNote)
 
     def _remember(self, topic_id: int, note: TopicNote) -> None:
-        self._memory.put(f"{TOPIC_NOTES}{topic_id}", note)
+        before = self._note(topic_id)
+        if not (before and before.is_newer_than(note.version)):
+            self._memory.put(f"{TOPIC_NOTES}{topic_id}", note)
 
 
 def _is_answer(post: Post) -> bool:

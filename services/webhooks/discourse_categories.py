@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from askwho.services.sources.building import NOBODY, withdrawal
 from askwho.services.sources.discourse.payloads import Audience, Category
-from askwho.services.sources.discourse.translation import TOPIC_NOTES, TopicNote
+from askwho.services.sources.discourse.translation import TOPIC_NOTES, TopicNote, version_after
 from askwho.services.sources.memory import Memory
 from askwho.shared.errors import AskwhoError
 from askwho.shared.events import Event
@@ -22,9 +22,7 @@ _TRUSTED_FOR = timedelta(minutes=1)
 
 
 class _Note(Struct):
-    """`audience` is None if the forum wouldn't say."""
-
-    audience: Audience | None
+    audience: Audience
     checked_at: datetime
 
 
@@ -55,35 +53,32 @@ class Categories:
                 log.warning("can't check category %d: %s", category_id, error)
             else:
                 # A refusal ends "public", and leaves the groups that a webhook named.
-                known = category.audience if category else known or None
+                known = category.audience if category else known or NOBODY
                 self.learn(category_id, known)
-        if known is None and category_id not in self._public:
-            log.warning(
-                "category %d isn't known to be public, so its questions go to nobody: "
-                "set discourse_url, or discourse_public_categories",
-                category_id,
-            )
-        return self._in_force(category_id, known)
+        if known is not None:
+            return known
+        if category_id in self._public:
+            return ()
+        log.warning(
+            "category %d isn't known to be public, so its questions go to nobody: "
+            "set discourse_url, or discourse_public_categories",
+            category_id,
+        )
+        return NOBODY
 
-    def learn(self, category_id: int, audience: Audience | None) -> None:
-        before = self._memory.get(f"{_NOTES}{category_id}", _Note)
-        self._memory.put(f"{_NOTES}{category_id}", _Note(audience, self._now))
-        readers = self._in_force(category_id, audience)
-        if not readers or (before and before.audience == audience):
+    def learn(self, category_id: int, audience: Audience) -> None:
+        memory = self._memory
+        before = memory.get(f"{_NOTES}{category_id}", _Note)
+        memory.put(f"{_NOTES}{category_id}", _Note(audience, self._now))
+        if not audience or (before and before.audience == audience):
             return
-        for topic_id, topic in self._memory.find(TOPIC_NOTES, TopicNote).items():
-            if topic.category_id == category_id and is_wider(topic.audience, readers):
-                self.withdrawals.append(
-                    withdrawal(self._memory.community, topic_id, self._now, self._now)
+        for topic_id, topic in memory.find(TOPIC_NOTES, TopicNote).items():
+            if topic.category_id == category_id and is_wider(topic.audience, audience):
+                version = version_after(self._now, topic.version)
+                self.withdrawals.append(withdrawal(memory.community, topic_id, self._now, version))
+                memory.put(
+                    TOPIC_NOTES + topic_id, TopicNote(category_id, NOBODY, topic.hidden, version)
                 )
-                self._memory.put(
-                    TOPIC_NOTES + topic_id, TopicNote(category_id, NOBODY, topic.hidden)
-                )
-
-    def _in_force(self, category_id: int, known: Audience | None) -> Audience:
-        if known is None:
-            return () if category_id in self._public else NOBODY
-        return known
 
 
 def is_wider(audience: Audience, allowed: Audience) -> bool:

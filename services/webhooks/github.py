@@ -200,7 +200,8 @@ class _Thread:
 
     def _question(self, payload: Payload) -> list[Event]:
         discussion, repository, note = self._discussion, self._repository, self._note
-        given = discussion.labels
+        # `created` can come after the `labeled` that followed it.
+        given = discussion.labels or None if payload.action == "created" else discussion.labels
         labels = dict.fromkeys(note.labels if given is None else (label.name for label in given))
         if payload.label and payload.action == "labeled":
             labels[payload.label.name] = None

@@ -67,7 +67,10 @@ class Client:
             raise BadReplyError(f"{self.url}{path} isn't Discourse's JSON: {error}") from None
 
     def category(self, category_id: int) -> Category | None:
+        """None if this client may see the forum, but not that category."""
         view = self.get(f"/c/{category_id}/show.json", _CategoryView)
+        if view is None and self.get("/site.json", msgspec.Raw) is None:
+            raise AskwhoError(f"{self.url} refuses every request: check discourse_api_key")
         return view.category if view else None
 
     def _request(self, url: str, query: Sequence[tuple[str, str]]) -> tuple[int, bytes]:

@@ -32,6 +32,7 @@ from askwho.shared.errors import AskwhoError
 log = logging.getLogger(__name__)
 
 _POSTS_A_REQUEST = 20
+_UNLISTED = b""
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -113,7 +114,7 @@ class _Crawler:
         known = dict(self._copy.execute("SELECT id, fingerprint FROM topics"))
         listed = self._list_all()
         # One that left the lists was deleted, hidden or moved, or slipped between two pages.
-        wanted = dict.fromkeys(known, b"") | listed
+        wanted = dict.fromkeys(known, _UNLISTED) | listed
         stale = [topic_id for topic_id, mark in wanted.items() if known.get(topic_id) != mark]
         for topic_id in tqdm(stale, desc="Downloading", unit="topic", disable=None, leave=False):
             try:
@@ -175,8 +176,11 @@ class _Crawler:
         else:
             self._tally.left_out["topics that couldn't be opened"] += 1
             return
-        # A listed topic that was refused is tried again next time.
-        record = (topic_id, fingerprint if topic else b"", msgspec.json.encode(download))
+        if topic is None:
+            fingerprint = _UNLISTED  # If it is listed all the same, it is tried again next time.
+        elif fingerprint == _UNLISTED and topic.visible:
+            fingerprint = b"recheck"  # No list will tell when it changes.
+        record = (topic_id, fingerprint, msgspec.json.encode(download))
         self._copy.execute("INSERT OR REPLACE INTO topics VALUES (?, ?, ?)", record)
 
     def _fetch(self, topic_id: int) -> TopicView | None:

@@ -56,7 +56,7 @@ class History:
     def saved_topic(self, name: str, document: Any, public: Collection[int]) -> list[Event]:
         """The events of a topic's JSON. `public` holds the categories known to be public."""
         try:
-            topic = msgspec.convert(document, TopicView)
+            topic = msgspec.convert(document, TopicView, strict=False)
             audience: Audience = ()
             if not (topic.was_read_anonymously or topic.category_id in public):
                 audience = NOBODY
@@ -88,9 +88,7 @@ class History:
         if memory and self._topics:
             known = memory.find(TOPIC_NOTES, TopicNote)
             for topic_id, note in self._topics.items():
-                # A webhook's word may be newer than a file's, so a note is only made stricter:
-                # one that says "public" is withdrawn if its category turns private.
-                if topic_id not in known or not (note.audience or known[topic_id].hidden):
+                if topic_id not in known or not known[topic_id].is_newer_than(note.version):
                     memory.put(TOPIC_NOTES + topic_id, note)
             memory.commit()
 
@@ -98,7 +96,6 @@ class History:
         topic, at, event = download.topic, download.at, self._translate.event
         if download.is_gone:
             yield withdrawal(self._translate.community, str(topic.id), topic.created_at, at)
-            yield event("close", at, question_id=topic.id)
             return
         yield from self._topic(topic, download.audience, at)
         for post_id in sorted(download.deleted_posts):
@@ -131,9 +128,11 @@ class History:
     ) -> Iterator[Event]:
         if not topic.visible or post.hidden or post.is_removed or not post.is_spoken:
             audience = NOBODY
-        self._topics[str(topic.id)] = TopicNote(topic.category_id, audience, not topic.visible)
         # Discourse doesn't say when a topic's title, tags or category last changed.
-        yield self._translate.question(topic, post, audience, read_at or post.updated_at)
+        version = read_at or post.updated_at
+        yield self._translate.question(topic, post, audience, version)
+        note = TopicNote(topic.category_id, audience, not topic.visible, version)
+        self._topics[str(topic.id)] = note
         posts = topic.post_stream.posts
         notices = [p.created_at for p in posts if (p.action_code or "").startswith(_STATUS_NOTICES)]
         if notices or topic.is_closed:

@@ -1,24 +1,33 @@
 """The events for a topic or a post. Files, the API and webhooks all come through here, so they
 give the same ids: a question's is its topic's, an answer's its post's, a person's their user's."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
 
 from askwho.services.sources.building import build, cleaned
 from askwho.services.sources.discourse.payloads import Audience, Post, Topic
-from askwho.shared.events import Event
+from askwho.shared.events import Event, seconds
 
 TOPIC_NOTES = "discourse/topic/"
 
 
 class TopicNote(Struct):
-    """Where a topic lies and who was allowed to see it. `hidden` is unlisted or deleted."""
+    """A topic as of its question's latest version. `hidden` is unlisted or deleted."""
 
     category_id: int | None
     audience: Audience
-    hidden: bool = False
+    hidden: bool
+    version: datetime | None
+
+    def is_newer_than(self, version: datetime | None) -> bool:
+        return seconds(self.version) > seconds(version)
+
+
+def version_after(now: datetime, *known: datetime | None) -> datetime:
+    """A version that beats those known, even if the forum's clock is ahead of ours."""
+    return max([now, *(at + timedelta(milliseconds=1) for at in known if at)])
 
 
 class Translation:

@@ -12,7 +12,9 @@ DateOrder = Literal["dmy", "mdy"]
 _WITH_POINT = re.compile(r"(-?\d+)[.,]0{1,2}")
 _GROUPED = re.compile(r"-?\d{1,3}(?:[,\s'’]\d{3})+|-?\d{1,3}(?:\.\d{3}){2,}")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d{1,2})?", re.IGNORECASE)
-_TWO_WAYS = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d{2,4}\b")
+_TWO_WAYS = re.compile(r"\D*(\d\d?)([-/. ]) ?(\d\d?)\2 ?\d{2,4}(?![\d:])")
+# dateutil reads UTC+3 as POSIX does, three hours behind; people mean ahead.
+_ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT)(?=[-+])")
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
 _UNIX = re.compile(r"\d{9,10}(?:\.\d+)?")
 
@@ -77,11 +79,12 @@ def _written_date(text: str, order: DateOrder | None) -> datetime:
 
     if (orders := possible_orders(text)) and order not in orders:
         raise ValueError(f"doesn't fit the order of the other dates, {order}")
+    text = _ZONE_BEFORE_OFFSET.sub("", text[:100])
     day_first = order == "dmy" and bool(orders)
     try:
         # What the text lacks comes from `default`, so two readings differ unless it is whole.
         first, second = (
-            parse(text[:100], default=datetime(n, n, n), dayfirst=day_first, tzinfos=_offset)  # noqa: DTZ001
+            parse(text, default=datetime(n, n, n), dayfirst=day_first, tzinfos=_offset)  # noqa: DTZ001
             for n in (4, 8)
         )
         if first == second:
@@ -91,7 +94,7 @@ def _written_date(text: str, order: DateOrder | None) -> datetime:
     raise ValueError("isn't a whole date; write it like 2024-01-31 09:30:00")
 
 
-def _offset(zone: str, offset: int) -> int:
+def _offset(zone: str | None, offset: int | None) -> int | None:
     if zone and offset is None:
         raise ValueError("a zone's short name has several meanings")
     return offset

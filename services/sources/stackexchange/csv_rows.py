@@ -19,27 +19,33 @@ _MAX_LINE_LENGTH = 4 * MAX_EVENT_BYTES
 _MAX_UNDECIDED_ROWS = 100_000
 _SPELLINGS = {name.lower(): name for name in chain.from_iterable(COLUMNS.values())}
 _TEXT = {"Title", "Body", "Tags", "DisplayName"}
+_DISPENSABLE = {"Score", "AcceptedAnswerId", "ClosedDate"}
 _MISSING = {"", "null", "nan", "nat", "na", "n/a", "none", "\\n"}
 
 
 def csv_rows(name: str, stream: IO[bytes], order: DateOrder | None, tally: Tally) -> Iterator[Row]:
     """The rows below the first line that has a known table's columns."""
     for (table, line, row), decided in _with_date_order(name, _rows(name, stream, tally), order):
-        try:
-            yield table, line, {key: _plain(key, text, decided) for key, text in row.items()}
-        except ValueError as error:
-            tally.bad(f"{name}, line {line}", error)
+        plain = {}
+        for column, text in row.items():
+            try:
+                plain[column] = _plain(column, text, decided)
+            except ValueError as error:
+                is_kept = column in _DISPENSABLE
+                cause = f"{column} {text[:50]!r} {error}{is_kept * '; the rest of the row is kept'}"
+                tally.bad(f"{name}, line {line}", cause)
+                if not is_kept:
+                    break
+        else:
+            yield table, line, plain
 
 
 def _plain(column: str, text: str, order: DateOrder | None) -> str:
     if column in _TEXT:
         return text
-    try:
-        if column.endswith("Date"):
-            return cells.iso_date(text, order)
-        return cells.whole_number(text) if column == "Score" else cells.identifier(text)
-    except ValueError as error:
-        raise ValueError(f"{column} {text[:50]!r} {error}") from None
+    if column.endswith("Date"):
+        return cells.iso_date(text, order)
+    return cells.whole_number(text) if column == "Score" else cells.identifier(text)
 
 
 def _with_date_order(
@@ -81,7 +87,10 @@ def _rows(name: str, stream: IO[bytes], tally: Tally) -> Iterator[Row]:
                 raise AskwhoError(
                     f"can't read {name}: it is truncated (a quote from line {line} never closes)"
                 ) from None
-            tally.bad(f"{name}, line {line}", f"malformed CSV: {error}")
+            tally.bad(
+                f"{name}, line {line}",
+                f"malformed CSV, up to line {header_line + reader.line_num}: {error}",
+            )
             continue
         if not any(map(str.strip, row)):
             continue
@@ -110,8 +119,9 @@ def _find_header(name: str, lines: Iterator[str]) -> tuple[int, str, str, list[s
             row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = list(map(_column, row))
             if len(set(header) - {""}) > 1 and (table := table_with(header)):
-                for needed in {"Id", "CreationDate"}.intersection(COLUMNS[table]) - set(header):
-                    raise UnrecognisedError(f"{name}, line {number}: no {needed} column")
+                for needed in ("Id", "CreationDate"):
+                    if needed in COLUMNS[table] and needed not in header:
+                        raise UnrecognisedError(f"{name}, line {number}: no {needed} column")
                 return number, delimiter, table, header
     raise UnrecognisedError(
         f"{name} isn't an event file, a dump, a Discourse topic, or CSV with a dump's columns "

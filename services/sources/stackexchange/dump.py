@@ -39,13 +39,13 @@ FROM comments LEFT JOIN posts ON posts.id = post
 _UNDATED_ACCEPTS = f"""
 SELECT asked.id, asked.accepted, answer.at FROM posts AS asked
 LEFT JOIN posts AS answer ON answer.id = asked.accepted AND answer.question = asked.id
-WHERE asked.accepted NOT IN (SELECT post FROM votes WHERE kind = '{_ACCEPT}')
-AND asked.accepted NOT NULL
+WHERE asked.accepted != ''
+AND asked.accepted NOT IN (SELECT post FROM votes WHERE kind = '{_ACCEPT}')
 """
 _SCORES = "SELECT id, question, at, score FROM posts WHERE score"
 _NAMES = """
 SELECT owner, name, min(at) FROM posts CROSS JOIN users ON users.id = owner
-WHERE question != posts.id GROUP BY owner
+WHERE question != posts.id AND name NOT NULL GROUP BY owner
 """
 
 
@@ -89,7 +89,7 @@ class Dump:
         kind = row.get("PostTypeId") or (_ANSWER if "ParentId" in row else _QUESTION)
         owner, body = _person(row.get("OwnerUserId")), row.get("Body")
         ids = {"question_id": row["ParentId"] if kind == _ANSWER else post_id}
-        score = accepted = None
+        score, accepted = 0, ""
         if kind == _ANSWER:
             ids["answer_id"], score = post_id, _score(row)
             events = [build("answer", self._community, at, user_id=owner, body=body, **ids)]
@@ -99,7 +99,7 @@ class Dump:
             if "DeletionDate" in row and not any(text.values()):
                 return self._leave_out("deleted posts")
             events = [build("question", self._community, at, user_id=owner, **text, **ids)]
-            accepted = row.get("AcceptedAnswerId")
+            accepted = row.get("AcceptedAnswerId", "")
             if "ClosedDate" in row:
                 events.append(build("close", self._community, _date(row, "ClosedDate"), **ids))
         elif kind.isdecimal():
@@ -108,7 +108,7 @@ class Dump:
             raise ValueError(f"PostTypeId {kind[:50]!r} isn't a number")
         if "DeletionDate" in row:
             events.append(build("delete", self._community, _date(row, "DeletionDate"), **ids))
-        record = (post_id, ids["question_id"], at.timestamp(), owner, score, accepted)
+        record = (post_id, ids["question_id"], at.timestamp(), owner or "", score, accepted)
         return events if self._keep_post(record) else self._leave_out("repeated posts")
 
     def _keep_post(self, record: tuple[Any, ...]) -> bool:

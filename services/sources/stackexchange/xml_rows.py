@@ -1,7 +1,7 @@
 """Streams the rows of a dump's XML file, and goes on past one that is malformed."""
 
 from collections.abc import Iterator
-from pyexpat import ErrorString, ExpatError, ParserCreate
+from pyexpat import ErrorString, ExpatError, ParserCreate, XMLParserType
 from typing import IO
 
 from askwho.services.sources.stackexchange.tables import COLUMNS, Row
@@ -10,6 +10,8 @@ from askwho.shared.errors import AskwhoError
 from askwho.shared.events import MAX_EVENT_BYTES
 
 _PIECE_BYTES = 64 * 1024
+# Staying in one stage for a while keeps the processor's caches warm.
+_BATCH_ROWS = 128
 # Escaping makes a row several times as long as its event.
 _MAX_ROW_BYTES = 8 * MAX_EVENT_BYTES
 
@@ -23,7 +25,7 @@ def xml_rows(name: str, stream: IO[bytes], tally: Tally) -> Iterator[Row]:
             while piece and not piece.endswith(b"\n"):
                 piece = stream.readline(_PIECE_BYTES)
         line += piece.endswith(b"\n")
-        if parser.rows:
+        if len(parser.rows) >= _BATCH_ROWS or len(piece) > _PIECE_BYTES // 2:
             yield from parser.rows
             parser.rows.clear()
     parser.finish()
@@ -33,11 +35,15 @@ def xml_rows(name: str, stream: IO[bytes], tally: Tally) -> Iterator[Row]:
 class _Parser:
     """expat stops for good at an error. A dump has a row a line, so a new one starts after it."""
 
+    _expat: XMLParserType
+    _in_row: bool
+    _in_line: bool
+
     def __init__(self, name: str, tally: Tally) -> None:
         self.rows: list[Row] = []
         self._name = name
         self._tally = tally
-        self._table = ""
+        self._root = self._table = ""
         self._encoding: str | None = None
         self._restart(1)
 
@@ -50,15 +56,16 @@ class _Parser:
             self._expat.Parse(piece, False)
         except ExpatError as error:
             cause = f"malformed XML: {ErrorString(error.code)}"
-            cut_short = self._table and self._open_line and piece.lstrip().startswith(b"<")
-            if not cut_short:
+            starts_tag = not self._in_line and piece.lstrip().startswith(b"<")
+            if not (self._table and self._in_row and starts_tag):
                 return self._give_up(line, cause)
             # The fault lies in the line before, and this one may be a good row.
             self._give_up(line - 1, cause)
             return self.feed(piece, line)
         except (LookupError, ValueError) as error:
             raise AskwhoError(one_line(f"can't read {self._name}: {error}")) from None
-        self._open_line = piece.endswith(b"\n") and b">" not in piece[-4:] and bool(piece.strip())
+        self._in_row = self._unfinished > 0 and (self._in_row or b"<row" in piece)
+        self._in_line = not piece.endswith(b"\n")
         return True
 
     def finish(self) -> None:
@@ -79,7 +86,7 @@ class _Parser:
     def _restart(self, line: int) -> None:
         self._lines_before = line - 1
         self._unfinished = 0
-        self._open_line = False
+        self._in_row = self._in_line = False
         self._expat = ParserCreate(self._encoding)
         if self._table:
             self._expat.Parse(f"<{self._root}>".encode(), False)
@@ -101,7 +108,7 @@ class _Parser:
             raise UnrecognisedError(
                 one_line(f"{self._name} holds <{tag[:50]}>, not one of {', '.join(COLUMNS)}")
             )
-        self._root: str = tag
+        self._root = tag
         self._table = tag.lower()
         self._expat.StartElementHandler = self._row
 
