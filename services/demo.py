@@ -9,6 +9,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from askwho.services.cli.deployment import printable
 from askwho.services.runtime.embedded import Embedded
 from askwho.services.runtime.process import PORTS, serve
 from askwho.services.runtime.runtime import pause
@@ -22,52 +23,93 @@ from askwho.shared.settings import Settings
 from askwho.shared.store.database import Database
 
 DAY = 86400
-HISTORY_DAYS = 10
+LEARNED_DAYS = 8
+ROUTED_DAYS = 3
+"""After the days that are only learned from, these are played through, to fill the console."""
+PEOPLE = 240
 SPEED = 900
 """Simulated seconds in a real one: a question comes every second or two."""
 BANNER = "This community is simulated: its people, questions and figures are made up."
 
+_REMINDER_EVERY = 12
+
 
 async def serve_simulation(settings: Settings, duration: float | None) -> None:
     """Serve from a temporary database, delivering to nobody, on a clock that runs fast."""
-    # Starting in the past means that a visitor's own question is never too old to route.
-    opening, opened = time.time() - 365 * DAY, None
-    history, events = _split(
-        simulate(settings.seed, opening - HISTORY_DAYS * DAY, community=settings.community), opening
-    )
-    titles: dict[str, str | None] = {}
-
-    def now() -> float:
-        return opening + (time.monotonic() - opened) * SPEED if opened else opening
-
-    def show(records: list[Outgoing]) -> None:
-        for record in (decode_recommendation(outgoing.record) for outgoing in records):
-            experts = ", ".join(f"{e.user_id} ({e.score:.0%})" for e in record.experts)
-            title = titles.pop(record.question_id, None) or f"Question {record.question_id!r}"
-            print(f"{title}\n    -> {experts or record.status}", flush=True)
-
-    async def play(stop: asyncio.Event) -> None:
-        nonlocal opened
-        print(f"{BANNER}\nLearning from {HISTORY_DAYS} days of it…", file=sys.stderr)
-        await runtime.accept(history, history=True)
-        opened = time.monotonic()
-        if duration is not None:
-            asyncio.get_running_loop().call_later(duration, stop.set)
-        for event in events:
-            await pause(stop, (seconds(event.created_at) - now()) / SPEED)
-            if stop.is_set():
-                return
-            if isinstance(event, Question):
-                titles[event.question_id] = event.title
-            await runtime.accept([event])
-
     quiet = replace(settings, clock="wall", webhook_url="", slack_url="", discourse_messages=False)
     with tempfile.TemporaryDirectory(prefix="askwho-demo-") as folder:
         quiet = replace(quiet, database=f"{folder}/demo.db")
         with Database.open(quiet.database) as database:
-            context = Context(quiet, database, now)
-            runtime = Embedded(context, show)
-            await serve(context, runtime, list(PORTS), play, simulated=True)
+            demo = _Demo(quiet, database, duration)
+            await serve(demo.context, demo, list(PORTS), demo.play, True, demo.announce)
+
+
+class _Demo(Embedded):
+    """The embedded runtime, which is ready once it has been through the community's past."""
+
+    def __init__(self, settings: Settings, database: Database, duration: float | None) -> None:
+        self.context = Context(settings, database, self._now)
+        super().__init__(self.context, self._show)
+        self._duration = duration
+        # Starting in the past means that a visitor's own question is never too old to route.
+        self._time = time.time() - 365 * DAY
+        self._opened: float | None = None
+        self._titles: dict[str, str | None] = {}
+        self._reminder, self._shown = "", 0
+
+    @property
+    def ready(self) -> bool:
+        return super().ready and self._opened is not None
+
+    def announce(self, address: str) -> None:
+        self._reminder = f"\n    The console is at {address}\n"
+        days = LEARNED_DAYS + ROUTED_DAYS
+        print(
+            BANNER, self._reminder, f"Learning from {days} days of it…", sep="\n", file=sys.stderr
+        )
+
+    async def play(self, stop: asyncio.Event) -> None:
+        settings, start = self.context.settings, self._time
+        events = simulate(settings.seed, start, people=PEOPLE, community=settings.community)
+        learned, events = _split(events, start + LEARNED_DAYS * DAY)
+        routed, events = _split(events, start + (LEARNED_DAYS + ROUTED_DAYS) * DAY)
+        self._time = seconds(learned[-1].created_at)
+        await self.accept(learned, history=True)
+        await self._hurry_through(routed, stop)
+        self._opened = time.monotonic()
+        if self._duration is not None:
+            asyncio.get_running_loop().call_later(self._duration, stop.set)
+        for event in events:
+            await pause(stop, (seconds(event.created_at) - self._now()) / SPEED)
+            if stop.is_set():
+                return
+            if isinstance(event, Question):
+                self._titles[event.question_id] = event.title
+            await self.accept([event])
+
+    async def _hurry_through(self, events: list[Event], stop: asyncio.Event) -> None:
+        """Each question is routed at its own time, before its answers are known."""
+        first = 0
+        for end, event in enumerate(events, 1):
+            if (isinstance(event, Question) or end == len(events)) and not stop.is_set():
+                self._time = seconds(event.created_at)
+                await self.accept(events[first:end])
+                first = end
+
+    def _now(self) -> float:
+        return (
+            self._time + (time.monotonic() - self._opened) * SPEED if self._opened else self._time
+        )
+
+    def _show(self, records: list[Outgoing]) -> None:
+        for outgoing in records if self._opened else ():
+            if self._shown % _REMINDER_EVERY == 0:  # or it scrolls out of sight
+                print(self._reminder, file=sys.stderr)
+            self._shown += 1
+            record = decode_recommendation(outgoing.record)
+            experts = ", ".join(f"{e.user_id} ({e.score:.0%})" for e in record.experts)
+            title = self._titles.pop(record.question_id, None) or f"Question {record.question_id!r}"
+            print(f"{title}\n    -> {printable(experts) or record.status}", flush=True)
 
 
 def feed(settings: Settings, duration: float | None) -> None:

@@ -1,15 +1,28 @@
 """Every metric, once. Labels never hold the id of a user, a question or a community."""
 
+from collections.abc import Iterable
+from itertools import product
+from typing import get_args
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from askwho.shared.events import TYPES
+from askwho.shared.records import Status
+
+SERVICES = ("profiler", "scorer", "notifier")
+SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+"""The upper bounds of the buckets of every histogram of time."""
 
 REGISTRY = CollectorRegistry()
 ProcessCollector(namespace="askwho", registry=REGISTRY)
 
-_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 
-
-def _counter(name: str, description: str, *labels: str) -> Counter:
-    return Counter(name, description, labels, "askwho", registry=REGISTRY)
+def _counter(name: str, description: str, **labels: Iterable[str]) -> Counter:
+    """Each series starts at 0, or Prometheus would miss its first increase."""
+    counter = Counter(name, description, labels, "askwho", registry=REGISTRY)
+    for values in product(*labels.values()) if labels else ():
+        counter.labels(*values)
+    return counter
 
 
 def _gauge(name: str, description: str, *labels: str) -> Gauge:
@@ -20,14 +33,21 @@ def _histogram(name: str, description: str, *labels: str, buckets: tuple[float, 
     return Histogram(name, description, labels, "askwho", registry=REGISTRY, buckets=buckets)
 
 
-EVENTS = _counter("events", "Events written to the journal.", "type")
-IGNORED_EVENTS = _counter("ignored_events", "Valid events that added nothing.", "cause")
+EVENTS = _counter("events", "Events written to the journal.", type=TYPES)
+IGNORED_EVENTS = _counter(
+    "ignored_events", "Valid events that added nothing.", cause=("repeat", "erased")
+)
 DEAD_LETTERS = _counter("dead_letters", "Events that were refused.")
 RANKINGS = _counter("rankings", "Questions ranked.")
-RECOMMENDATIONS = _counter("recommendations", "Recommendations recorded.", "status")
+RECOMMENDATIONS = _counter("recommendations", "Recommendations recorded.", status=get_args(Status))
 INVITATIONS = _counter("invitations", "People invited.")
-DELIVERIES = _counter("deliveries", "Attempts to deliver outside Kafka.", "channel", "outcome")
-FAILURES = _counter("failures", "Batches on which a service raised an error.", "service")
+DELIVERIES = _counter(
+    "deliveries",
+    "Attempts to deliver outside Kafka.",
+    channel=("webhook", "slack", "discourse"),
+    outcome=("delivered", "failed", "refused", "expired", "held", "dropped"),
+)
+FAILURES = _counter("failures", "Batches on which a service raised an error.", service=SERVICES)
 REBUILDS = _counter("rebuilds", "Rebuilt models taken into use.")
 
 BATCH_SIZE = _histogram(
@@ -37,13 +57,39 @@ BATCH_SIZE = _histogram(
     buckets=(1, 2, 5, 10, 25, 50, 100, 250, 500),
 )
 STAGE_SECONDS = _histogram(
-    "stage_duration_seconds", "Time that a service spent on a batch.", "service", buckets=_SECONDS
+    "stage_duration_seconds", "Time that a service spent on a batch.", "service", buckets=SECONDS
 )
 LATENCY_SECONDS = _histogram(
     "end_to_end_latency_seconds",
     "Time from the receipt of a question to its first recommendation, less any grace period.",
-    buckets=_SECONDS,
+    buckets=SECONDS,
 )
 
 COMMUNITIES = _gauge("loaded_communities", "Communities that this worker holds.", "service")
 CONSUMER_LAG = _gauge("consumer_lag_messages", "Messages that wait for this worker.", "service")
+
+MODEL_UPDATED = _gauge(
+    "model_updated_timestamp_seconds",
+    "When a ranker of this worker last took a step of learning into use.",
+    "model",
+)
+MODEL_LOSS = _gauge("model_loss", "Mean training loss of that step.", "model")
+DEVICE_MEMORY = _gauge("device_memory_bytes", "GPU memory that torch holds; 0 on a CPU.")
+
+HIT_RATE = _gauge(
+    "hit_rate_ratio",
+    "Share of the latest answered questions that an invited person answered, "
+    "and the same for the recent-activity baseline.",
+    "ranking",
+    "data",
+)
+JUDGED = _gauge("judged_questions", "Questions behind the hit rate.", "data")
+
+
+def start_services(services: Iterable[str]) -> None:
+    """Give the services of this process their series, before they have had any work."""
+    for metric, service in product(
+        (BATCH_SIZE, STAGE_SECONDS, COMMUNITIES, CONSUMER_LAG), services
+    ):
+        if service in SERVICES:
+            metric.labels(service)

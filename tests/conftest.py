@@ -1,6 +1,7 @@
 import os
 import uuid
-from pathlib import Path
+from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 
@@ -40,10 +41,27 @@ def database_url(request, tmp_path):
     return request.getfixturevalue("postgres").new_database()
 
 
-@pytest.fixture(scope="session")
-def real_data():
-    """The folder of real communities, for those who have it beside the checkout."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.exists():
-        pytest.skip("no real communities beside the checkout")
-    return folder
+@pytest.fixture
+def embedded(tmp_path):
+    """Starts deployments with the settings given, and stops them after the test."""
+    from tests.support.deployment import Deployment
+
+    with ExitStack() as stack:
+        database = f"sqlite:///{tmp_path}/askwho.db"
+        yield lambda **settings: stack.enter_context(
+            closing(Deployment(**{"database": database} | settings))
+        )
+
+
+@pytest.fixture(params=["embedded", pytest.param("kafka", marks=pytest.mark.xdist_group("kafka"))])
+def deploy(request, prefix):
+    """The same on each runtime: embedded with SQLite, and on Kafka with PostgreSQL."""
+    cluster = {}
+    if request.param == "kafka":
+        cluster = {
+            "broker": request.getfixturevalue("kafka").address,
+            "database": request.getfixturevalue("postgres").new_database(),
+            "topic_prefix": prefix,
+            "partitions": 1,
+        }
+    return partial(request.getfixturevalue("embedded"), **cluster)

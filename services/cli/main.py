@@ -93,5 +93,8 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
 def _start_logging(level: str) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("askwho").setLevel(level.upper())
-    for chatty in ("gensim", "kafka"):
-        logging.getLogger(chatty).setLevel(logging.DEBUG if level == "debug" else logging.CRITICAL)
+    # askwho reports what matters of these itself. Below WARNING they would log secrets and posts.
+    for chatty in ("aiokafka", "faust", "gensim", "kafka", "mode"):
+        logging.getLogger(chatty).setLevel(
+            logging.WARNING if level == "debug" else logging.CRITICAL
+        )

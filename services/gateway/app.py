@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from aiohttp import web
+from prometheus_client import disable_created_metrics
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from askwho.services.gateway.endpoints import MAX_REQUEST_BYTES, openapi
@@ -26,6 +27,8 @@ def make_app(
     async def readiness(_: web.Request) -> web.Response:
         return respond({"ready": runtime.ready}, 200 if runtime.ready else 503)
 
+    disable_created_metrics()  # type: ignore[no-untyped-call]
+    metrics.start_services(services)
     app = web.Application(middlewares=[guard(settings)], client_max_size=MAX_REQUEST_BYTES)
     app.router.add_get("/healthz", health)
     app.router.add_get("/readyz", readiness)
@@ -39,11 +42,14 @@ def make_app(
 
 def _add_gateway(app: web.Application, context: Context, runtime: Runtime, simulated: bool) -> None:
     # The other services' processes start sooner and stay smaller without these.
+    from askwho.services.console.api import ConsoleApi
+    from askwho.services.console.pages import page_routes
     from askwho.services.gateway.api import Api
     from askwho.services.webhooks.routes import webhook_routes
     from askwho.shared.store.notes import Notes
 
-    endpoints = Api(context, runtime).endpoints()
+    api = Api(context, runtime)
+    endpoints = api.endpoints() + ConsoleApi(api, simulated).endpoints()
     description = openapi(endpoints)
 
     async def describe(_: web.Request) -> web.Response:
@@ -51,4 +57,5 @@ def _add_gateway(app: web.Application, context: Context, runtime: Runtime, simul
 
     app.add_routes(endpoint.route() for endpoint in endpoints)
     app.add_routes(webhook_routes(context.settings, runtime.accept, Notes(context.database)))
+    app.add_routes(page_routes())
     app.router.add_get("/openapi.json", describe)

@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Collection
 from aiohttp import web
 
 from askwho.services.gateway.app import make_app
+from askwho.services.monitoring.heartbeat import keep_beating
 from askwho.services.notifier.courier import keep_delivering
 from askwho.services.runtime.rebuilder import keep_rebuilding
 from askwho.services.runtime.runtime import Runtime, together
@@ -31,8 +32,12 @@ async def serve(
     services: Collection[str],
     alongside: Callable[[asyncio.Event], Awaitable[None]] = asyncio.Event.wait,
     simulated: bool = False,
+    announce: Callable[[str], None] = lambda _: None,
 ) -> None:
-    """Run until SIGTERM or SIGINT, and finish the work in hand. `alongside` gets the stop event."""
+    """Run until SIGTERM or SIGINT, and finish the work in hand.
+
+    `alongside` gets the stop event, and `announce` the address once the port is open.
+    """
     sys.setswitchinterval(0.001)  # or the loop waits 5 ms for each turn while a lane computes
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -40,9 +45,14 @@ async def serve(
     app = make_app(context, runtime, services, simulated)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=10)
     await runner.setup()
-    await _listen(runner, context, services)
+    announce(await _listen(runner, context, services))
     closed = asyncio.Event()
     work = [runtime.run(closed), _close_after(stop, runner, closed), alongside(stop)]
+    work.append(keep_beating(context.database, runtime, services, stop))
+    if "gateway" in services:
+        from askwho.services.monitoring.hit_rate import keep_measuring
+
+        work.append(keep_measuring(context, simulated, stop))
     if "scorer" in services:
         work.append(keep_rebuilding(context, runtime.scores, stop))
     if "notifier" in services:
@@ -51,7 +61,7 @@ async def serve(
     await together(stop, *work)
 
 
-async def _listen(runner: web.AppRunner, context: Context, services: Collection[str]) -> None:
+async def _listen(runner: web.AppRunner, context: Context, services: Collection[str]) -> str:
     host, port = context.settings.host, context.settings.port
     if port is None:
         port = min(PORTS[service] for service in services)
@@ -60,7 +70,9 @@ async def _listen(runner: web.AppRunner, context: Context, services: Collection[
     except OSError as error:
         raise AskwhoError(f"cannot listen on {host}:{port}: {error.strerror}; try --port") from None
     shown = f"[{host}]" if ":" in host else host
-    log.info("%s on http://%s:%d", ", ".join(services), shown, runner.addresses[0][1])
+    address = f"http://{shown}:{runner.addresses[0][1]}"
+    log.info("%s on %s", ", ".join(services), address)
+    return address
 
 
 async def _close_after(stop: asyncio.Event, runner: web.AppRunner, closed: asyncio.Event) -> None:

@@ -163,7 +163,7 @@ def roster_of(connection: Connection, community: str, user_id: str, at: float) -
 def erasures(connection: Connection, community: str, after: int = 0) -> dict[bytes, int]:
     """The digest of each person erased after an entry, and the entry that erased them."""
     rows = connection.execute(_TOMBSTONES, {"community": community, "after": after})
-    return dict(rows.tuples().all())
+    return dict(rows.all())
 
 
 def is_late(row: dict[str, Any]) -> bool:

@@ -91,7 +91,7 @@ def timers(connection: Connection, community: str) -> list[tuple[float, str]]:
         _t.due_at.is_not(None),
         _t.community.concat("") == community,  # steers off the primary key
     )
-    return list(connection.execute(pending).tuples())
+    return list(connection.execute(pending))
 
 
 def with_waves_due(connection: Connection, now: float) -> set[str]:
@@ -166,7 +166,7 @@ def records_of(
         .filter_by(community=community, question_id=question_id)
         .order_by(_r.wave)
     )
-    return list(rows.tuples())
+    return list(rows)
 
 
 def latest_records(connection: Connection, community: str, limit: int) -> list[bytes]:

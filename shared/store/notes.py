@@ -22,7 +22,7 @@ class Notes:
             notes.c.community == community, func.substr(notes.c.key, 1, len(prefix)) == prefix
         )
         with self.database.read() as connection:
-            return dict(connection.execute(found).tuples().all())
+            return dict(connection.execute(found).all())
 
     def put(self, community: str, key: str, value: bytes) -> None:
         self.put_many(community, {key: value})

@@ -30,7 +30,7 @@ def question(question_id, at, tag="kafka", user_id=None, **fields):
 
 
 def answer(question_id, at, user_id, **fields):
-    fields = {"answer_id": f"{question_id}-{user_id}", **fields}
+    fields = {"answer_id": f"answer-{next(_ids)}", **fields}
     return event("answer", at, question_id=question_id, user_id=user_id, **fields)
 
 

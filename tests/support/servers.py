@@ -26,12 +26,12 @@ def unavailable(why):
     (pytest.fail if os.environ.get("ASKWHO_TESTS_NEED_ALL") else pytest.skip)(why)
 
 
-def eventually(check, seconds=90, what=None):
+def eventually(check, seconds=90, what=None, interval=0.1):
     """Poll until `check` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, f"timed out waiting for {what or check}"
-        time.sleep(0.1)
+        time.sleep(interval)
     return result
 
 
