@@ -29,6 +29,7 @@ class _KMeans(KMeans):
     def __init__(self) -> None:
         super().__init__(n_clusters=0)
         self.ids: list[int] = []
+        self._nearest = NO_CLUSTER
         self.directions = np.empty((0, TOPICS))
 
     def add(self, cluster: int, centre: NDArray[np.float64]) -> None:
@@ -180,4 +181,5 @@ def elbow(points: NDArray[np.float64], random: np.random.Generator) -> NDArray[n
 
 def _unit(mix: Floats | NDArray[np.float64]) -> NDArray[np.float64]:
     point = mix.astype(np.float64)
-    return point / float(point @ point) ** 0.5
+    point /= float(point @ point) ** 0.5
+    return point

@@ -5,8 +5,9 @@ for bit, whatever came with it. It is also over ten times as fast as gensim's ow
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from askwho.models.profiles.tables import compiled
 
 TOPICS = 32
 SELECTED = 32
@@ -58,7 +59,7 @@ def train(
     return np.asarray(model.state.sstats)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def select(terms: Terms, vocabulary: Terms, idf: Floats) -> tuple[Columns, Floats]:
     """The `SELECTED` best terms, as places in the sorted vocabulary; spare places weigh 0."""
     counts = np.zeros(len(vocabulary), np.uint16)
@@ -82,7 +83,7 @@ def select(terms: Terms, vocabulary: Terms, idf: Floats) -> tuple[Columns, Float
     return columns, weights
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _share_out(weight: float, emission: Floats, belief: Floats, counts: Floats) -> None:
     """Add one term's weight to `counts`, split among the topics by their claim on it."""
     total = np.float32(1e-30)
@@ -93,7 +94,7 @@ def _share_out(weight: float, emission: Floats, belief: Floats, counts: Floats) 
         counts[topic] += scale * belief[topic] * emission[topic]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _infer(columns: Columns, weights: Floats, emissions: Floats) -> Floats:
     """How much of a question's weight each topic explains, the prior included."""
     belief, counts = np.ones(TOPICS, np.float32), np.empty(TOPICS, np.float32)
@@ -106,7 +107,7 @@ def _infer(columns: Columns, weights: Floats, emissions: Floats) -> Floats:
     return belief
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _expected_counts(columns: Columns, weights: Floats, emissions: Floats) -> Floats:
     counts = np.zeros_like(emissions)
     for row in range(len(columns)):
@@ -117,9 +118,10 @@ def _expected_counts(columns: Columns, weights: Floats, emissions: Floats) -> Fl
     return counts
 
 
-@njit(cache=True)
+@compiled
 def mix(terms: Terms, vocabulary: Terms, idf: Floats, emissions: Floats) -> Floats:
     """A question's share of each topic. It is even if none of the terms is known."""
     columns, weights = select(terms, vocabulary, idf)
     belief = _infer(columns, weights, emissions)
-    return belief / belief.sum()
+    belief /= belief.sum()
+    return belief

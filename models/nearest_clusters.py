@@ -47,7 +47,7 @@ class NearestClusters(ScoringRanker):
         nearest = np.array(list(self._clusters))[np.argsort(-closeness, kind="stable")[:NEAREST]]
         members = (reversed(self._clusters[cluster].members) for cluster in nearest.tolist())
         users = distinct(*(islice(latest, MEMBERS) for latest in members), others)
-        rows = self._rows[list(map(self._profiles.numbers.__getitem__, users))]
+        rows = self._rows[list(map(self._profiles.number, users))]
         cosines = (rows["mix"] * mix).sum(axis=1)
         similar = cosines >= SIMILAR
         near = (rows["cluster"][:, None] == nearest).any(axis=1)

@@ -70,6 +70,11 @@ class Classifier(FittedRanker):
 
 
 class NaiveBayes(Classifier):
+    """Sees only the match and the count. Taken as independent, the terms would drown both."""
+
+    def _features(self, question: NDArray[np.float32], people: Rows) -> NDArray[np.float32]:
+        return super()._features(question, people)[:, 2 * TERMS :]
+
     def _estimator(self) -> Any:
         return naive_bayes.GaussianNB()
 
@@ -96,5 +101,5 @@ class SVM(Classifier):
     """With a radial kernel, by Nyström's approximation: the exact one takes hours."""
 
     def _estimator(self) -> Any:
-        kernel = Nystroem(n_components=300, random_state=self._seed)
+        kernel = Nystroem(n_components=min(int(self._counts.sum()), 300), random_state=self._seed)
         return make_pipeline(kernel, svm.LinearSVC(class_weight="balanced", dual=False))

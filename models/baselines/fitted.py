@@ -41,9 +41,10 @@ class FittedRanker(ScoringRanker):
 
     def fit(self) -> None:
         answers, self._history = list(self._history.values()), {}
-        self._rows = rows = {}
-        if answers:
-            self._fit(answers, np.array([rows.setdefault(a.user_id, len(rows)) for a in answers]))
+        self._rows = rows = dict[str, int]()
+        authors = np.array([rows.setdefault(answer.user_id, len(rows)) for answer in answers])
+        if len(rows) > 1:
+            self._fit(answers, authors)
 
     def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
         if not self._rows:
@@ -55,7 +56,7 @@ class FittedRanker(ScoringRanker):
             if user in self._rows and self._profiles.may_see(user, question.audience)
         ]
         people = np.array([self._rows[user] for user in users], np.intp)
-        return users, [self._score(question, people)] if users else []
+        return users, [self._score(question, people)] if len(users) > 1 else []
 
     def _learn(self, fact: Fact) -> None:
         if self._rows is None:

@@ -37,8 +37,9 @@ class Fields(nn.Module):
             nn.init.normal_(table.weight, std=0.01)
 
     def forward(self, questions: Tensor, people: Tensor) -> Tensor:
-        tags, words = (self.terms(part)[:, None] for part in questions.split([TAGS, WORDS], 1))
-        return torch.stack(list(torch.broadcast_tensors(self.people(people), tags, words)), 2)
+        persons = self.people(people)
+        bags = (self.terms(part)[:, None] for part in (questions[:, :TAGS], questions[:, TAGS:]))
+        return torch.stack([persons, *(bag.expand_as(persons) for bag in bags)], 2)
 
 
 class Product(nn.Module):

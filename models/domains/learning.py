@@ -7,6 +7,7 @@ from gensim.models import Word2Vec
 from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans, vq
 from scipy.sparse import csr_array
+from sklearn.cluster import kmeans_plusplus
 from sklearn.decomposition import NMF
 from sklearn.metrics import silhouette_score
 
@@ -74,9 +75,9 @@ def _word_vectors(questions: list[Terms], words: list[int], seed: int) -> Floats
 
 def _domains(vectors: Floats, seed: int) -> Floats:
     """The centres of the clusters of words, for the k with the best silhouette."""
-    random = np.random.default_rng(seed)
-    sample = random.permutation(vectors)[:1500]
-    fits = [kmeans(sample, k, iter=1, rng=random)[0] for k in DOMAIN_COUNTS if 8 * k <= len(sample)]
+    sample = np.random.default_rng(seed).permutation(vectors)[:1500]
+    counts = [k for k in DOMAIN_COUNTS if 8 * k <= len(sample)]
+    fits = [kmeans(sample, kmeans_plusplus(sample, k, random_state=seed)[0])[0] for k in counts]
     if not fits:
         return np.zeros((1, WIDTH), np.float32)
     return unit(max(fits, key=lambda centres: silhouette_score(sample, vq(sample, centres)[0])))

@@ -60,7 +60,7 @@ class Domains(ArchiveRanker):
         """The votes that NMF expects each person to get on these questions, summed."""
         learned = self._learned
         serials = [solved.serial for solved in questions]
-        numbers = list(map(self._profiles.numbers.__getitem__, users))
+        numbers = list(map(self._profiles.number, users))
         asked = _look_up(learned["serials"], learned["question_factors"], serials)
         people = _look_up(learned["numbers"], learned["person_factors"], numbers)
         return np.asarray(np.einsum("ij,j", people, np.einsum("i,ij", weights, asked)))

@@ -49,7 +49,7 @@ class History:
         if len(self.answered) < MIN_ANSWERED:
             raise AskwhoError(
                 f"too little history: {len(self.judged):,} of the {total:,} questions would be "
-                f"judged, and {len(self.answered)} of those were answered; {MIN_ANSWERED} are needed"
+                f"judged, and {len(self.answered)} of those were answered; it takes {MIN_ANSWERED}"
             )
 
     @property

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -117,7 +118,7 @@ def terms_of(document: Document) -> Terms:
     return np.concatenate([tags, document.terms[:MOST_TERMS]])
 
 
-def largest(values: NDArray[np.floating], count: int) -> NDArray[np.intp]:
+def largest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
     """The places of the largest values, in no particular order."""
     if len(values) <= count:
         return np.arange(len(values))

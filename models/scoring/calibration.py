@@ -11,7 +11,7 @@ from askwho.shared.rankings import DEPTH
 
 REMEMBERED = 4096
 """How many of the latest rankings wait for their answers."""
-FADING = 0.998
+FADING = 0.99
 PRIOR = 0.2 / np.arange(1, DEPTH + 1) ** 1.2
 PRIOR_QUESTIONS = 10
 

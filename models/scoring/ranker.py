@@ -107,7 +107,7 @@ class ScoringRanker(Ranker):
     def _rank(self, question: Asked) -> Ranking:
         ranking = self.ask(question)
         if not question.edit and not question.late:
-            numbers = list(map(self._profiles.numbers.__getitem__, ranking.users))
+            numbers = list(map(self._profiles.number, ranking.users))
             self._calibration.ranked(question.question_id, numbers)
         return ranking
 

@@ -84,13 +84,16 @@ class Tally:
         return reduce(_add, (at / self._half_life for at in times), -inf)
 
     def _recount(self, user_id: str) -> None:
-        self._unlist(user_id)
+        before, after = self._unlist(user_id), self._weigh(self._times[user_id])
         if self._times[user_id]:
-            self._list(user_id, self._weigh(self._times[user_id]))
+            self._list(user_id, after)
         else:
             del self._times[user_id]
-        weights = self.weights(list(self._times))
-        self._total = float(np.logaddexp2.reduce(weights))
+        left = 1 - 2 ** (before - self._total) + 2 ** (after - self._total)
+        if left > 0.5:
+            self._total += log2(left)
+        else:
+            self._total = reduce(_add, (-weight for weight, _ in self._order), -inf)
 
     def _list(self, user_id: str, weight: float) -> None:
         self._weights[user_id] = weight

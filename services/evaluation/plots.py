@@ -1,14 +1,12 @@
 """The report's plots, as SVG. They hold figures and models' names, and no text of any user's."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from io import BytesIO
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
@@ -33,7 +31,10 @@ _STYLE: dict[Any, Any] = {
     "xtick.color": "#52606d",
     "ytick.color": "#52606d",
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.4,
     "lines.markersize": 4,
+    "date.converter": "concise",
     "svg.hashsalt": "askwho",
 }
 
@@ -43,8 +44,8 @@ def render(plot: Callable[[Axes, Comparison], None], comparison: Comparison) -> 
         figure = Figure(figsize=(5.6, 3.9), layout="constrained")
         axes = figure.add_subplot()
         plot(axes, comparison)
-        if axes.get_legend_handles_labels()[0]:
-            figure.legend(loc="outside lower center", ncols=4)
+        if lines := len(axes.get_legend_handles_labels()[0]):
+            figure.legend(loc="outside lower center", ncols=lines if lines <= 5 else 4)
         svg = BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()
@@ -70,10 +71,8 @@ def side_by_side(axes: Axes, comparison: Comparison) -> None:
 
 def over_time(axes: Axes, comparison: Comparison) -> None:
     for verdict, style in _leaders(comparison):
-        times = date2num([datetime.fromtimestamp(period.at, UTC) for period in verdict.over_time])
+        times = np.array([int(period.at) for period in verdict.over_time], "datetime64[s]")
         axes.plot(times, [period.mrr for period in verdict.over_time], marker="o", **style)
-    locator = AutoDateLocator(minticks=3, maxticks=8)
-    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     axes.set(ylabel="MRR", ylim=(0, None))
 
 

@@ -1,0 +1,77 @@
+"""A made-up forum, in which each subject has its own words, tag and experts."""
+
+from functools import cache
+from itertools import chain
+from random import Random
+
+from askwho.models.interests import Interests
+from askwho.shared.facts import Answered, Asked, Commented, Judged
+from askwho.shared.store.snapshots import pack, unpack
+from askwho.shared.text import document
+
+SUBJECTS = ("oven", "bike", "tent", "harp", "kiln", "loom", "sail", "lens")
+START = 1.6e9
+HOUR = 3600.0
+YEAR = 365 * 24 * HOUR
+
+
+def about(subject, seed=0, tags=True):
+    random = Random(seed)
+    title, body = (" ".join(f"{subject}{n}" for n in random.sample(range(12), 5)) for _ in "12")
+    return document(f"how {title}", f"the {body}", [subject] if tags else [])
+
+
+def question(at, question_id, subject, asker="asker", **fields):
+    return Asked(at, question_id, asker, about(subject, question_id), **fields)
+
+
+def answer(asked, user_id, at=None):
+    return Answered(
+        at=asked.at + 60 if at is None else at,
+        question_id=asked.question_id,
+        user_id=user_id,
+        answer_id=f"{asked.question_id}/{len(user_id)}{user_id[-1]}",
+        asker=asked.user_id,
+        asked_at=asked.at,
+        question=asked.document,
+        answer=document(None, "try turning it"),
+        public=not asked.audience,
+    )
+
+
+def threads(count, subjects=SUBJECTS, first=0):
+    """Each subject's `-expert` answers most of its questions, and its `-novice` the rest."""
+    random, facts = Random(first), []
+    for number in range(first, first + count):
+        subject = random.choice(subjects)
+        asker = random.choice([f"visitor{random.randrange(40)}", f"{subject}-novice", None])
+        asked = question(START + number * HOUR, f"q{number}", subject, asker)
+        expert = asker == f"{subject}-novice" or random.random() < 0.7
+        answered = answer(asked, f"{subject}-{'expert' if expert else 'novice'}")
+        facts += [asked, answered, Commented(asked.at + 90, asked.question_id, "chatter", asker)]
+        if expert:
+            ids = answered.question_id, answered.user_id, answered.answer_id
+            facts.append(Judged(asked.at + 120, *ids, accepts=1, votes=2))
+    return facts
+
+
+def annotated(interests, facts):
+    return list(chain.from_iterable(interests.apply(facts)))
+
+
+@cache
+def profiled(count):
+    """The facts of so many threads as a scorer gets them, and the model that annotated them."""
+    interests = Interests()
+    return annotated(interests, threads(count)), interests
+
+
+def restored(model, state):
+    """The new model, having loaded the state by way of a stored snapshot."""
+    model.load(unpack(pack(state)))
+    return model
+
+
+def holds(state, text):
+    """Whether the text is anywhere in the state, as stored."""
+    return text.encode() in pack(state)
