@@ -1,0 +1,1 @@
+"""The console: its pages, and the endpoints that they read."""
