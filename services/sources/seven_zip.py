@@ -18,7 +18,14 @@ def members(stream: IO[bytes], is_wanted: Callable[[str], bool]) -> Iterator[tup
                 size = content.tell()
                 content.seek(0)
                 with tqdm.wrapattr(
-                    content, "read", size, desc=name, disable=None, leave=False
+                    content,
+                    "read",
+                    size,
+                    desc=name,
+                    unit="B",
+                    unit_scale=True,
+                    disable=None,
+                    leave=False,
                 ) as read:
                     yield name, cast(IO[bytes], read)
 

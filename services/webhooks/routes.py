@@ -85,7 +85,7 @@ class _Receiver:
             try:
                 events = await asyncio.to_thread(translate, memory, datetime.now(UTC))
             except (InvalidEventError, OverflowError) as error:
-                raise _refusal(web.HTTPBadRequest, str(error)) from None
+                raise web.HTTPBadRequest(text=str(error)) from None
             if events:
                 await self._accept(events)
             await asyncio.to_thread(memory.commit)
@@ -95,12 +95,12 @@ class _Receiver:
         # Never 404 or 410, on which Discourse switches the webhook off.
         secret: str = getattr(self._settings, setting)
         if not secret:
-            raise _refusal(web.HTTPForbidden, f"this webhook is off until `{setting}` is set")
+            raise web.HTTPForbidden(text=f"this webhook is off until `{setting}` is set")
         body = await request.read()
         expected = "sha256=" + hmac.digest(secret.encode(), body, "sha256").hex()
         given = request.headers.get(header, "")
         if not (given.isascii() and hmac.compare_digest(given, expected)):
-            raise _refusal(web.HTTPUnauthorized, f"{header} is missing or doesn't match")
+            raise web.HTTPUnauthorized(text=f"{header} is missing or doesn't match")
         return body
 
 
@@ -114,7 +114,7 @@ def _new_topic(name: str, payload: discourse.Payload) -> int | None:
 
 def _header(request: web.Request, name: str) -> str:
     if name not in request.headers:
-        raise _refusal(web.HTTPBadRequest, f"{name} is missing")
+        raise web.HTTPBadRequest(text=f"{name} is missing")
     return request.headers[name]
 
 
@@ -122,12 +122,7 @@ def _decode(body: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise _refusal(web.HTTPBadRequest, f"can't read the body: {error}") from None
-
-
-def _refusal(kind: type[web.HTTPClientError], cause: str) -> web.HTTPClientError:
-    text = msgspec.json.encode({"error": cause}).decode()
-    return kind(text=text, content_type="application/json")
+        raise web.HTTPBadRequest(text=f"can't read the body: {error}") from None
 
 
 def _received(events: int) -> web.Response:
