@@ -9,14 +9,15 @@ from askwho.models.lda import TOPICS
 from askwho.models.model import State
 from askwho.models.profiles.lexicon import Bag
 from askwho.models.profiles.people import Profiles, topic_vector
-from askwho.models.profiles.records import AT_WEEK, AT_YEAR, DAY, YEAR, decay
+from askwho.models.profiles.quick import fade
+from askwho.models.profiles.records import AT_COMMENTS, AT_WEEK, AT_YEAR, DAY, YEAR
 from askwho.models.profiles.tables import (
     Record,
     Records,
     compiled,
     find,
     grown,
-    inlined,
+    in_place,
     packed,
     promote,
     record,
@@ -58,7 +59,7 @@ class Candidates:
                 profiles.may_see(profiles.ids[n], question.audience) for n in people.tolist()
             ]
             people, promise = people[allowed], promise[allowed]
-        return _best(people, promise, CANDIDATES)
+        return _best(people, promise, _MEMBERS if question.audience else CANDIDATES)
 
     def note_post(self, number: int) -> None:
         _note_post(self._lists, number)
@@ -125,26 +126,26 @@ class Candidates:
         return np.array(latest[:_MEMBERS], np.int32)
 
 
-@compiled
+@in_place
 def _note_post(lists: Records, number: int) -> None:
-    promote(lists[0].posted, number)
+    promote(lists[0].posted[:], number)
 
 
-@inlined
+@in_place
 def _volume(person: Record, day: float) -> float:
-    volume: float = person.answering[AT_YEAR] * decay(day - person.day, YEAR)
+    volume: float = person.rates[AT_YEAR] * fade(day - person.day, YEAR)
     return volume
 
 
-@compiled
+@in_place
 def _note_answer(
     lists: Records, persons: Records, entries: Records, number: int, day: float, keys: Records
 ) -> None:
-    promote(lists[0].answered, number)
+    promote(lists[0].answered[:], number)
     for n in range(len(keys)):
         place = find(entries, 0, len(entries), keys[n].key)
         if place >= 0:
-            promote(entries[place].helpers, number)
+            promote(entries[place].helpers[:], number)
     regulars = lists[0].regulars
     for regular in regulars:
         if regular == number:
@@ -160,7 +161,7 @@ def _note_answer(
         regulars[weakest] = number
 
 
-@compiled
+@in_place
 def _join(clusters: Records, row: int, number: int, topics: NDArray[np.float32]) -> None:
     cluster = clusters[row]
     step = 0.03 if cluster.used else 1.0
@@ -168,10 +169,10 @@ def _join(clusters: Records, row: int, number: int, topics: NDArray[np.float32])
         cluster.centre[n] += step * (topics[n] - cluster.centre[n])
     for n in range(len(clusters)):
         cluster.used = max(cluster.used, clusters[n].used + (n != row))
-    promote(cluster.members, number)
+    promote(cluster.members[:], number)
 
 
-@compiled
+@in_place
 def _vote(seen: Records, people: Records, votes: Records, listed: Records, vote: float) -> None:
     """Add a list's people to `people`, whose first item is their count."""
     for number in listed:
@@ -228,10 +229,13 @@ def _gather(
         person = persons[people[place]]
         if person.known and people[place] != asker:
             idle = abs(day - person.day)
-            lately = person.answering[AT_WEEK] + 0.3 * person.commenting[2] + 0.03
-            activity = (lately + 0.05 * person.answering[AT_YEAR]) / (1 + idle / 7)
+            lately = person.rates[AT_WEEK] + 0.3 * person.rates[AT_COMMENTS] + 0.03
+            activity = (lately + 0.05 * person.rates[AT_YEAR]) / (1 + idle / 7)
             activity += (0.3 if person.helper else 0.02) / (1 + 8 * idle)
-            people[found], votes[found] = people[place], activity * (0.25 + votes[place]) ** 1.5
+            people[found], votes[found] = (
+                people[place],
+                activity * (0.25 + votes[place]) * np.sqrt(0.25 + votes[place]),
+            )
             found += 1
     return people[:found], votes[:found]
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from askwho.models.profiles.records import AT_MONTH, AT_YEAR, HALF_LIVES
+
 STEPS = 16
 """A feature is stored in a byte, as `STEPS * log2(1 + value / unit)`."""
 
@@ -18,21 +20,28 @@ class Feature(NamedTuple):
 
 GROUPS: dict[str, tuple[Feature, ...]] = {
     "activity": (
-        Feature("answering", 0.05, "answers, at half-lives from half an hour to a year", 8),
-        Feature("commenting", 0.05, "comments, at half-lives from half an hour to a month", 4),
-        Feature("asking", 0.05, "questions, at half-lives of a day and two months", 2),
-        Feature("visiting", 0.1, "posts that ended a pause, by the week and by two months", 2),
+        Feature("rates", 0.05, "their posts of each kind, at each half-life", len(HALF_LIVES)),
         Feature("since_post", 0.01, "days since their last post"),
-        Feature("since_answers", 0.01, "days since their last, 2nd, 4th, 8th and 16th answer", 5),
+        Feature("since_answer", 0.01, "days since their last answer"),
         Feature("since_first", 0.5, "days since their first post"),
         Feature("answers", 1, "answers ever"),
+        Feature("gaps", 0.1, "share of answers that followed their previous one soon", 4),
+        Feature(
+            "pauses",
+            0.05,
+            "share of their pauses longer than this one, and of those about to end",
+            2,
+        ),
     ),
     "clock": (
         Feature("hours", 0.3, "their activity 2 hours back, now, and 1, 2, 4 and 8 hours on", 6),
         Feature("hours_soon", 0.3, "the same over the coming hours, the nearest counting most"),
+        Feature("hours_such_days", 0.3, "that again, on workdays or weekends as today is"),
         Feature("weekdays", 0.5, "their activity on this weekday and on the next", 2),
         Feature("hours_lately", 0.05, "recent answers given at the coming times of day", 2),
+        Feature("hours_asked", 0.05, "share of their answers to questions asked at this hour", 2),
         Feature("delays", 0.1, "share of answers within 20 and 90 minutes, 6 hours, a day", 4),
+        Feature("now", 1, "the time of day on two axes, and whether it is a weekend", 3),
     ),
     "tags": (
         Feature("tag_sum", 0.05, "answers with these tags, by the month and by the year", 2),
@@ -94,9 +103,29 @@ def weights(**named: float | tuple[float, ...]) -> np.ndarray[tuple[int], np.dty
     return row.view(np.float32) / STEPS
 
 
-AVAILABILITY = weights(answering=(0, 0, 0, 0, 0.15, 0.2, 0, 0.1), since_post=-0.15, hours_soon=0.5)
+_RATES = np.zeros(len(HALF_LIVES))
+_RATES[[2, AT_MONTH, 14]] = 0.1, 0.15, 0.25
+_PRESENCE = weights(
+    rates=tuple(_RATES),
+    since_post=-0.15,
+    pauses=(-0.2, 0),
+    hours_such_days=0.25,
+    hours_asked=(0, 0.4),
+)
+_VOLUME = np.zeros(len(HALF_LIVES))
+_VOLUME[AT_YEAR] = 0.2
+AVAILABILITY = _PRESENCE + weights(rates=tuple(_VOLUME))
 """The part of the prior that doesn't depend on what the question is about."""
-PRIOR = AVAILABILITY + weights(
-    tag_lift=(0, 0.5), term_lift=(0, 0.5), said_lift=0.3, helped_asker=(0.1, 0), declined=-0.4
+PRIOR = _PRESENCE + weights(
+    tag_lift=(0, 0.25),
+    term_lift=(0, 0.1),
+    term_sum=(0, 0.15),
+    term_best=0.15,
+    said_sum=0.2,
+    said_lift=0.4,
+    taste=0.45,
+    topic_overlap=0.8,
+    helped_asker=(0, 0.05),
+    declined=-0.4,
 )
 """The hand-set score. The network learns a correction to it."""

@@ -24,7 +24,10 @@ class Settings(NamedTuple):
     batch: int = 64
     visits: float = 6.0
     rate: float = 2e-3
-    decay: float = 0.05
+    decay: float = 8000
+    text_decay: float = 0.05
+    recent: float = 1.0
+    noise: float = 0.0
     average: float = 0.02
     text_rate: float = 2e-3
     text_batch: int = 32
@@ -69,8 +72,13 @@ class Learner:
         for start in range(first_new, len(examples), SETTINGS.text_batch):
             self._text_step(examples[start : start + SETTINGS.text_batch])
         steps = max(round(SETTINGS.visits * new / SETTINGS.batch), SETTINGS.least_steps)
+        self._optimisers["dense"].param_groups[0]["weight_decay"] = SETTINGS.decay / (
+            len(examples) + 200
+        )
         for _ in range(steps):
-            chosen = random.choice(len(examples), min(SETTINGS.batch, len(examples)), replace=False)
+            chosen = (
+                len(examples) * random.random(SETTINGS.batch) ** (1 / SETTINGS.recent)
+            ).astype(int)
             self._dense_step([examples[n] for n in chosen.tolist()])
         for name in ("text", "meeting"):
             getattr(self.served, name).load_state_dict(getattr(self._network, name).state_dict())
@@ -159,4 +167,4 @@ class Learner:
 
 
 def _adam(parameters: list[nn.Parameter], rate: float) -> torch.optim.AdamW:
-    return torch.optim.AdamW(parameters, rate, weight_decay=SETTINGS.decay, fused=True)
+    return torch.optim.AdamW(parameters, rate, weight_decay=SETTINGS.text_decay, fused=True)

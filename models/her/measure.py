@@ -7,166 +7,210 @@ from numpy.typing import NDArray
 
 from askwho.models.her.features import ROW, STEPS, UNITS, WIDTH
 from askwho.models.lda import TOPICS
-from askwho.models.profiles.evidence import last_answer, likeness, matcher
+from askwho.models.profiles.evidence import COMPARISON, compare, testify
 from askwho.models.profiles.lexicon import VECTOR
+from askwho.models.profiles.quick import F, exp2, fade, log2
 from askwho.models.profiles.records import (
-    ANSWER_HALF_LIVES,
+    AT_HOURS,
     AT_MONTH,
     AT_YEAR,
     CLOCK,
-    COMMENT_HALF_LIVES,
+    HALF_LIVES,
     MONTH,
-    QUESTION_HALF_LIVES,
-    VISIT_HALF_LIVES,
     YEAR,
-    decay,
     declined_key,
+    is_weekend,
     tie_key,
 )
-from askwho.models.profiles.tables import Record, Records, compiled, find
+from askwho.models.profiles.tables import Record, Records, compiled, find, in_place
 
-_LONG_AGO = 1e4
-# Half hours from now, first and past the last, of each span in `hours`.
-_SPANS = np.array([(-4, 0), (0, 1), (1, 3), (3, 6), (6, 12), (12, 24)])
-_SOON = np.array([0.5] + [1 / (1 + step / 2) ** 1.3 for step in range(CLOCK - 1)], np.float32)
-_SOON /= _SOON.sum()
+
+def _windows() -> NDArray[np.float32]:
+    """Weights with a mean of 1 over the day: by the present half hour, window and half hour."""
+    ahead = np.arange(CLOCK)
+    spans = [(44, 48), (0, 1), (1, 3), (3, 6), (6, 12), (12, 24)]
+    windows = np.array([(start <= ahead) & (ahead < stop) for start, stop in spans], np.float32)
+    soon = (1 + ahead / 2) ** -1.3
+    soon[-1] = 0.5
+    windows = np.vstack((windows, soon)).astype(np.float32)
+    windows /= windows.mean(1, keepdims=True)
+    return np.stack([np.roll(windows, now, 1) for now in ahead])
+
+
+_WINDOWS = _windows()
+_SOON = _WINDOWS.shape[1] - 1
+_HALF_LIVES = HALF_LIVES.astype(np.float32)
 # A person's tastes are taken to be the community's, with the weight of this many answers.
-_TAG_DOUBT, _TERM_DOUBT = 8.0, 30.0
+_TAG_DOUBT, _TERM_DOUBT = F(8), F(30)
 
 
-@compiled
-def _activity(row: Record, person: Record, helper: Record, answers: Records, day: float) -> None:
-    idle = day - person.day
-    for n in range(len(ANSWER_HALF_LIVES)):
-        row.answering[n] = person.answering[n] * decay(idle, ANSWER_HALF_LIVES[n])
-    for n in range(len(COMMENT_HALF_LIVES)):
-        row.commenting[n] = person.commenting[n] * decay(idle, COMMENT_HALF_LIVES[n])
-    for n in range(len(QUESTION_HALF_LIVES)):
-        row.asking[n] = person.asking[n] * decay(idle, QUESTION_HALF_LIVES[n])
-    for n in range(len(VISIT_HALF_LIVES)):
-        row.visiting[n] = person.visiting[n] * decay(idle, VISIT_HALF_LIVES[n])
-    row.since_post = abs(day - max(person.last_other, last_answer(person, helper, answers)))
-    end = helper.kept_start + helper.kept
-    for n in range(len(row.since_answers)):
-        back = 1 << n
-        row.since_answers[n] = (
-            abs(day - answers[end - back].day) if back <= helper.kept else _LONG_AGO
-        )
-    row.since_first = abs(day - person.first)
+@in_place
+def _activity(row: Record, person: Record, helper: Record, day: float) -> None:
+    idle = F(day - person.day)
+    for n in range(len(_HALF_LIVES)):
+        row.rates[n] = person.rates[n] * fade(idle, _HALF_LIVES[n])
+    row.since_post = abs(day - max(person.last_other, helper.last_answer))
+    row.since_answer, row.since_first = abs(day - helper.last_answer), abs(day - person.first)
     row.answers = helper.answers
 
 
-@compiled
-def _habits(row: Record, helper: Record, day: float) -> None:
-    now, today = int(day * CLOCK), int(day)
-    posts = soon = 0.0
+@in_place
+def _clock(row: Record, helper: Record, day: float) -> None:
+    windows, weekend = _WINDOWS[math.floor(day * CLOCK) % CLOCK], is_weekend(day)
+    today = helper.weekend_clock if weekend else helper.workday_clock
+    posts = soon = F(0)
     for n in range(7):
         posts += helper.week[n]
-    for n in range(len(_SPANS)):
-        total = 0.0
-        for step in range(_SPANS[n, 0], _SPANS[n, 1]):
-            total += helper.clock[(now + step) % CLOCK]
-        row.hours[n] = (total * CLOCK / (_SPANS[n, 1] - _SPANS[n, 0]) + 6) / (posts + 6)
-    for step in range(CLOCK):
-        soon += _SOON[step] * helper.clock[(now + step - 1) % CLOCK]
-    row.hours_soon = (soon * CLOCK + 3) / (posts + 3)
+    for window in range(_SOON + 1):
+        soon = F(0)
+        for n in range(CLOCK):
+            soon += windows[window, n] * (helper.workday_clock[n] + helper.weekend_clock[n])
+        if window < _SOON:
+            row.hours[window] = (soon + 6) / (posts + 6)
+    row.hours_soon = (soon + 3) / (posts + 3)
+    soon = F(0)
+    for n in range(CLOCK):
+        soon += windows[_SOON, n] * today[n]
+    row.hours_such_days = (soon * (7 / 2 if weekend else 7 / 5) + 6 * row.hours_soon) / (posts + 6)
     for n in range(2):
-        row.weekdays[n] = (7 * helper.week[(today + n) % 7] + 7) / (posts + 7)
+        row.weekdays[n] = (7 * helper.week[(math.floor(day) + n) % 7] + 7) / (posts + 7)
+
+
+@in_place
+def _habits(row: Record, helper: Record) -> None:
     habit = helper.habit + 1
-    for n in range(len(row.delays)):
+    for n in range(len(helper.delays)):
         row.delays[n] = (helper.delays[n] + 0.15 * (n + 1)) / habit
+        row.gaps[n] = (helper.gaps[n] + 0.1 * (n + 1)) / habit
     row.new_askers = (helper.new_askers + 0.4) / habit
-    row.peer_askers = (helper.asker_answers + 0.2) / habit
-    row.question_length = math.exp(helper.question_length / max(helper.habit, 1))
-    row.answer_length = math.exp(helper.answer_length / max(helper.habit, 1))
+    row.peer_askers = (helper.peer_askers + 0.2) / habit
+    row.question_length = exp2(helper.question_length / max(helper.habit, F(1)))
+    row.answer_length = exp2(helper.answer_length / max(helper.habit, F(1)))
     row.accept_rate = (max(helper.accepted, 0) + 0.5) / (helper.answers + 2)
     row.vote_rate = (max(helper.votes, 0) + 2) / (helper.answers + 2)
 
 
-@compiled
-def _tallied(
-    row: Record, helper: Record, tallies: Records, day: float, keys: Records, tags: int, tie: int
+@in_place
+def _tags(row: Record, comparison: Record, tallies: Records, day: float, tags: Records) -> None:
+    """Naive Bayes against the community: each tag's lift, and their geometric mean."""
+    by_month = by_year = F(0)
+    worst, best = F(1e9), F(0)
+    for n in range(len(tags)):
+        lift = F(1)
+        if comparison.tallies[n] >= 0:
+            tally, expected = tallies[comparison.tallies[n]], _TAG_DOUBT * tags[n].share
+            age = F(day) - tally.day
+            month, year = tally.month * fade(age, F(MONTH)), tally.year * fade(age, F(YEAR))
+            lift += year / expected
+            by_month += log2(F(1) + month / expected)
+            by_year += log2(lift)
+            row.tag_sum[0] += tags[n].weight * month
+            row.tag_sum[1] += tags[n].weight * year
+        worst, best = min(worst, lift), max(best, lift)
+    row.tag_lift[0] = row.tag_lift[1] = row.tag_extremes[0] = row.tag_extremes[1] = 1
+    if len(tags):
+        answers = 1 + row.rates[AT_YEAR] / _TAG_DOUBT
+        row.tag_lift[0] = exp2(by_month / F(len(tags))) / (1 + row.rates[AT_MONTH] / _TAG_DOUBT)
+        row.tag_lift[1] = exp2(by_year / F(len(tags))) / answers
+        row.tag_extremes[0], row.tag_extremes[1] = worst / answers, best / answers
+
+
+@in_place
+def _terms(
+    row: Record,
+    comparison: Record,
+    helper: Record,
+    tallies: Records,
+    day: float,
+    keys: Records,
+    tags: int,
 ) -> None:
-    """The features that come from running sums over all of a person's answers."""
-    start, size = helper.tally_start, helper.tally_size
-    by_month, by_year = row.answering[AT_MONTH], row.answering[AT_YEAR]
-    tag_month = tag_year = term_month = term_year = said_lift = 0.0
-    tag_mass = term_mass = 1e-9
-    worst, best = 1e9 if tags else 1.0, 0.0
-    for n in range(len(keys)):
-        key, month, year, said = keys[n], 0.0, 0.0, 0.0
-        place = find(tallies, start, size, key.key)
-        if place >= 0:
-            tally = tallies[place]
-            left = decay(day - tally.day, YEAR)
-            month = tally.month * decay(day - tally.day, MONTH)
-            year, said = tally.year * left, tally.said * left
-        if n < tags:
-            tag_mass += 1
-            lift = 1 + year / (_TAG_DOUBT * key.share)
-            worst, best = min(worst, lift), max(best, lift)
-            tag_month += math.log(1 + month / (_TAG_DOUBT * key.share)) if month else 0.0
-            tag_year += math.log(lift) if year else 0.0
-            row.tag_sum[0] += key.weight * month
-            row.tag_sum[1] += key.weight * year
-        else:
-            mass = key.weight**2
-            term_mass += mass
-            if year:
-                term_month += mass * math.log(1 + month / (_TERM_DOUBT * key.share))
-                term_year += mass * math.log(1 + year / (_TERM_DOUBT * key.share))
-                row.term_sum[0] += mass * month
-                row.term_sum[1] += mass * year
-                row.term_cover += mass
-            if said:
-                said_lift += mass * math.log(1 + said / (_TERM_DOUBT * key.share))
-                row.said_sum += mass * said
-        if helper.declines:
-            place = find(tallies, start, size, declined_key(key.key))
-            if place >= 0:
-                left = decay(day - tallies[place].day, YEAR)
-                row.declined += key.weight**2 * tallies[place].year * left
-    row.tag_lift[0] = row.tag_lift[1] = row.term_lift[0] = row.term_lift[1] = row.said_lift = 1
-    if tags:
-        row.tag_lift[0] = math.exp(tag_month / tag_mass) / (1 + by_month / _TAG_DOUBT)
-        row.tag_lift[1] = math.exp(tag_year / tag_mass) / (1 + by_year / _TAG_DOUBT)
-        row.tag_extremes[0] = worst / (1 + by_year / _TAG_DOUBT)
-        row.tag_extremes[1] = best / (1 + by_year / _TAG_DOUBT)
+    """The same for terms, which count by their weight."""
+    by_month = by_year = by_said = F(0)
+    for n in range(tags, len(keys)):
+        if comparison.tallies[n] >= 0:
+            tally, expected = tallies[comparison.tallies[n]], _TERM_DOUBT * keys[n].share
+            age, mass = F(day) - tally.day, keys[n].weight * keys[n].weight
+            left = fade(age, F(YEAR))
+            month, year, said = (
+                tally.month * fade(age, F(MONTH)),
+                tally.year * left,
+                tally.said * left,
+            )
+            by_month += mass * log2(F(1) + month / expected)
+            by_year += mass * log2(F(1) + year / expected)
+            by_said += mass * log2(F(1) + said / expected)
+            row.term_sum[0] += mass * month
+            row.term_sum[1] += mass * year
+            row.said_sum += mass * said
+            row.term_cover += mass * F(year > 0)
+    row.term_lift[0] = row.term_lift[1] = row.said_lift = 1
     if len(keys) > tags:
-        row.term_lift[0] = math.exp(term_month) / (1 + by_month / _TERM_DOUBT)
-        row.term_lift[1] = math.exp(term_year) / (1 + by_year / _TERM_DOUBT)
+        answers = 1 + row.rates[AT_YEAR] / _TERM_DOUBT
+        row.term_lift[0] = exp2(by_month) / (1 + row.rates[AT_MONTH] / _TERM_DOUBT)
+        row.term_lift[1] = exp2(by_year) / answers
         if helper.answer_length:
-            row.said_lift = math.exp(said_lift) / (1 + by_year / _TERM_DOUBT)
+            row.said_lift = exp2(by_said) / answers
+
+
+@in_place
+def _dealings(
+    row: Record, helper: Record, tallies: Records, day: float, keys: Records, tie: int
+) -> None:
+    """With this asker, and with invitations to such questions."""
+    start, size = helper.tally_start, helper.tally_size
     place = find(tallies, start, size, tie) if tie else -1
     if place >= 0:
-        row.helped_asker[0] = tallies[place].month * decay(day - tallies[place].day, MONTH)
-        row.helped_asker[1] = tallies[place].year * decay(day - tallies[place].day, YEAR)
+        tally, age = tallies[place], F(day) - tallies[place].day
+        row.helped_asker[0] = tally.month * fade(age, F(MONTH))
+        row.helped_asker[1] = tally.year * fade(age, F(YEAR))
+        row.helped_lately = min(tally.year, 1) / (1 + abs(age))
+    for n in range(len(keys) if helper.declines else 0):
+        place = find(tallies, start, size, declined_key(keys[n].key))
+        if place >= 0:
+            left = fade(F(day) - tallies[place].day, F(YEAR))
+            row.declined += keys[n].weight ** 2 * tallies[place].year * left
 
 
-@compiled
-def _latest(
-    row: Record, helper: Record, answers: Records, day: float, matches: Records, tie: int
-) -> None:
-    """The features that come from comparing the question with each of the kept answers."""
-    for place in range(helper.kept_start, helper.kept_start + helper.kept):
-        answer = answers[place]
-        by_tags, by_terms = likeness(matches, answer)
-        age = abs(day - answer.day)
-        hours, days = 1 / (1 + 8 * age) ** 2, 1 / (1 + age / 7) ** 2
-        row.tag_best, row.term_best = max(row.tag_best, by_tags), max(row.term_best, by_terms)
-        row.tag_close += by_tags**3
-        row.term_close += by_terms**3
-        row.both_close += by_tags * by_terms
-        row.tag_lately[0] += by_tags * hours
-        row.tag_lately[1] += by_tags * days
-        row.term_lately[0] += by_terms * hours
-        row.term_lately[1] += by_terms * days
-        if tie and answer.tie == tie:
-            row.helped_lately += 1 / (1 + age)
-        ahead = answer.day - day + 0.02
-        ahead -= math.floor(ahead)
-        row.hours_lately[0] += days / (1 + 20 * ahead) ** 2
-        row.hours_lately[1] += days / (1 + 4 * ahead) ** 2
+@in_place
+def _latest(row: Record, comparison: Record, helper: Record, answers: Records, day: float) -> None:
+    """The features that come from setting the question beside each kept answer."""
+    one, idle = F(1), row.since_answer
+    tag_best = term_best = tag_close = term_close = both_close = F(0)
+    tag_hours = tag_days = term_hours = term_days = next_hour = next_hours = F(0)
+    asked_near = asked_about = weight = longer = ending = F(0)
+    for slot in range(helper.kept):
+        answer = answers[helper.kept_start + slot]
+        by_tags, by_terms = comparison.by_tags[slot], comparison.by_terms[slot]
+        before = F(day - answer.day)
+        age = abs(before)
+        hours, days = one / (one + F(8) * age) ** 2, one / (one + age / F(7)) ** 2
+        tag_best, term_best = max(tag_best, by_tags), max(term_best, by_terms)
+        tag_close += by_tags * by_tags * by_tags
+        term_close += by_terms * by_terms * by_terms
+        both_close += by_tags * by_terms
+        tag_hours += by_tags * hours
+        tag_days += by_tags * days
+        term_hours += by_terms * hours
+        term_days += by_terms * days
+        ahead = F(0.02) - before - np.floor(F(0.02) - before)
+        next_hour += days / (one + F(20) * ahead) ** 2
+        next_hours += days / (one + F(4) * ahead) ** 2
+        asked = before + answer.delay
+        apart, months = (asked - np.floor(asked + F(0.5))) ** 2, one / (one + age / F(30)) ** 2
+        asked_near += months / (one + F(24**2) * apart)
+        asked_about += months / (one + F(8**2) * apart)
+        weight += months
+        longer += F(answer.gap > idle)
+        ending += F((answer.gap > idle) & (answer.gap < F(1.3) * idle + F(0.1)))
+    row.tag_best, row.tag_close, row.both_close = tag_best, tag_close, both_close
+    row.term_best, row.term_close = term_best, term_close
+    row.tag_lately[0], row.tag_lately[1] = tag_hours, tag_days
+    row.term_lately[0], row.term_lately[1] = term_hours, term_days
+    row.hours_lately[0], row.hours_lately[1] = next_hour, next_hours
+    row.hours_asked[0] = (asked_near + 0.25) / (weight + 2)
+    row.hours_asked[1] = (asked_about + 0.6) / (weight + 2)
+    row.pauses[0], row.pauses[1] = (longer + 0.3) / (helper.kept + 1), (ending + 0.3) / (longer + 1)
 
 
 @compiled
@@ -178,12 +222,15 @@ def _question(
     for n in range(len(keys)):
         rarity[int(n >= tags)] += keys[n].rarity / (tags if n < tags else len(keys) - tags)
     for row in rows:
-        crowd[0] += row.answering[1]
-        crowd[1] += row.answering[AT_MONTH]
-        taste[0] += row.answering[AT_MONTH] * row.tag_lift[1]
-        taste[1] += row.answering[AT_MONTH] * row.term_lift[1]
-        taste[2] += row.answering[AT_MONTH] * row.hours_soon
+        crowd[0] += row.rates[AT_HOURS]
+        crowd[1] += row.rates[AT_MONTH]
+        taste[0] += row.rates[AT_MONTH] * row.tag_lift[1]
+        taste[1] += row.rates[AT_MONTH] * row.term_lift[1]
+        taste[2] += row.rates[AT_MONTH] * row.hours_soon
+    across, up = 1 + math.sin(2 * math.pi * day), 1 + math.cos(2 * math.pi * day)
+    weekend = is_weekend(day)
     for row in rows:
+        row.now[0], row.now[1], row.now[2] = 4 * across, 4 * up, 4 * weekend
         row.length, row.tag_count = length, tags
         row.asker_questions, row.asker_answers = asker.questions, answers
         row.asker_idle = abs(day - asker.day)
@@ -193,20 +240,10 @@ def _question(
             row.crowd_taste[n] = taste[n] / (crowd[1] + 1e-6)
 
 
-@compiled
-def _store(values: NDArray[np.float32], stored: NDArray[np.uint8]) -> None:
-    """`STEPS * log2(1 + value / unit)`, read off the bits of the floats."""
-    scaled = np.empty(WIDTH, np.float32)
-    bits = scaled.view(np.int32)
-    for place in range(len(stored)):
-        row, into = values[place * WIDTH :], stored[place]
-        for n in range(WIDTH):
-            scaled[n] = np.float32(1) + row[n] / UNITS[n]
-        for n in range(WIDTH):
-            octaves = np.float32(bits[n] - 0x3F800000) * np.float32(2.0**-23)
-            part = np.float32(bits[n] & 0x7FFFFF) * np.float32(2.0**-23)
-            octaves += np.float32(0.346) * part * (np.float32(1) - part)
-            into[n] = min(np.int32(octaves * np.float32(STEPS) + np.float32(0.5)), 255)
+@in_place
+def _store(values: NDArray[np.float32], into: NDArray[np.uint8]) -> None:
+    for n in range(WIDTH):
+        into[n] = min(np.int32(F(STEPS) * log2(F(1) + values[n] / UNITS[n]) + F(0.5)), 255)
 
 
 @compiled
@@ -225,17 +262,40 @@ def measure(
     length: int,
     topics: NDArray[np.float32],
     vector: NDArray[np.float32],
-) -> NDArray[np.uint8]:
-    """For each candidate, their stored features and then their learned vector."""
+    question: int,
+    evidence: Records,
+) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """For each candidate, their stored features followed by their learned vector.
+
+    The same comparisons fill `evidence` and give the answers to cite, as `testify` says.
+    """
     rows, stored = np.zeros(len(numbers), ROW), np.empty((len(numbers), WIDTH + VECTOR), np.uint8)
-    matches, tie = matcher(keys), tie_key(asker)
+    cited, comparison = np.empty((len(numbers), 2), np.int64), np.empty(1, COMPARISON)[0]
+    tag_keys = keys[:tags]
     for place in range(len(numbers)):
         row, person = rows[place], persons[numbers[place]]
         helper = helpers[person.helper]
-        _activity(row, person, helper, answers, day)
-        _habits(row, helper, day)
-        _tallied(row, helper, tallies, day, keys, tags, tie)
-        _latest(row, helper, answers, day, matches, tie)
+        compare(comparison, helper, answers, tallies, keys, tags)
+        testify(
+            evidence[place],
+            cited[place],
+            comparison,
+            person,
+            helper,
+            answers,
+            tallies,
+            day,
+            question,
+            tags,
+            len(keys) - tags,
+        )
+        _activity(row, person, helper, day)
+        _clock(row, helper, day)
+        _habits(row, helper)
+        _tags(row, comparison, tallies, day, tag_keys)
+        _terms(row, comparison, helper, tallies, day, keys, tags)
+        _dealings(row, helper, tallies, day, keys, tie_key(asker))
+        _latest(row, comparison, helper, answers, day)
         centre = clusters[cluster_rows[helper.cluster]].centre
         own = shared = taste = np.float32(0)
         for n in range(TOPICS):
@@ -248,8 +308,10 @@ def measure(
         row.taste = math.exp(min(taste, 20))
     asker_answers = helpers[persons[asker].helper].answers
     _question(rows, persons[asker], asker_answers, day, keys, tags, length)
-    _store(rows.view(np.float32), stored)
-    return stored
+    values = rows.view(np.float32).reshape(len(rows), WIDTH)
+    for place in range(len(rows)):
+        _store(values[place], stored[place])
+    return stored, cited
 
 
 @compiled

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,8 +15,9 @@ from askwho.models.her.features import PRIOR, WIDTH
 from askwho.models.her.learner import Learner, batch_of
 from askwho.models.her.measure import linear
 from askwho.models.her.network import Batch, Network, choose_device
-from askwho.models.her.slates import Slate, Slates
+from askwho.models.her.slates import Drawn, Slate, Slates
 from askwho.models.model import Ranker, State
+from askwho.models.profiles.evidence import ranking
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.tables import Records, packed
 from askwho.shared.facts import Answered, Asked, Declined, Fact, Removed, Withdrawn
@@ -27,15 +27,6 @@ from askwho.shared.rankings import DEPTH, Ranking
 _SHORTEST_ROUND, _LONGEST_ROUND = 16, 256
 _FEWEST_EXAMPLES = 32
 _FORECASTS_A_ROUND = 48
-
-
-class _Drawn(NamedTuple):
-    """A question with all that depends on its place in the stream, ready to be scored later."""
-
-    question: Asked
-    slate: Slate
-    evidence: Records
-    answered: list[Sequence[str]]
 
 
 class HER(Ranker):
@@ -57,13 +48,13 @@ class HER(Ranker):
 
     def apply(self, facts: Sequence[Fact]) -> list[Ranking]:
         rankings: list[Ranking] = []
-        drawn: list[_Drawn] = []
+        drawn: list[Drawn] = []
         most = 32 if self._device.type == "cpu" else 1024
         for fact in facts:
             if not isinstance(fact, Asked):
                 self._note(fact)
                 continue
-            drawn.append(self._draw(fact))
+            drawn.append(self._slates.draw(fact))
             self._slates.apply(fact)
             if not fact.edit and not fact.late:
                 self._examples.open(fact.question_id, self._place, drawn[-1].slate)
@@ -77,10 +68,10 @@ class HER(Ranker):
         return rankings + self._rank(drawn)
 
     def ask(self, question: Asked) -> Ranking:
-        return self._rank([self._draw(question)])[0]
+        return self._rank([self._slates.draw(question)])[0]
 
     def saliency(self, question: Asked) -> list[list[float]]:
-        slate = self._slates.draw(question)
+        slate = self._slates.draw(question).slate
         sway = np.zeros(slate.words.shape, np.float32)
         if len(slate.numbers) and len(slate.words):
             batch = self._batch([slate], self._known, self._device)
@@ -171,17 +162,11 @@ class HER(Ranker):
         if waiting:
             examples.relabel(fact.question_id)
 
-    def _draw(self, question: Asked) -> _Drawn:
-        slate, profiles = self._slates.draw(question), self._slates.profiles
-        evidence = profiles.evidence(question.at, slate.bag, slate.numbers)
-        cited = profiles.cite(slate.numbers, evidence, question.question_id)
-        return _Drawn(question, slate, evidence, cited)
-
     def _batch(self, slates: list[Slate], known: NDArray[np.uint32], device: torch.device) -> Batch:
         features, words = [slate.features for slate in slates], [slate.words for slate in slates]
         return batch_of(features, list(map(self._offsets, slates)), words, known, device)
 
-    def _rank(self, drawn: list[_Drawn]) -> list[Ranking]:
+    def _rank(self, drawn: list[Drawn]) -> list[Ranking]:
         slates = [each.slate for each in drawn]
         if not any(len(slate.numbers) for slate in slates):
             return [Ranking(q.question_id, [], b"", [], q.document.tags) for q, *_ in drawn]
@@ -199,15 +184,7 @@ class HER(Ranker):
             evidence = evidence.take(rows)
             evidence["chance"] = chance[: len(rows)]
             users = [ids[number] for number in slate.numbers[rows].tolist()]
-            rankings.append(
-                Ranking(
-                    question.question_id,
-                    users,
-                    evidence.tobytes(),
-                    list(cited),
-                    question.document.tags,
-                )
-            )
+            rankings.append(ranking(question, users, evidence, cited.take(rows, 0)))
         return rankings
 
     def _next_round(self) -> int:

@@ -11,9 +11,9 @@ from askwho.models.her.features import AVAILABILITY
 from askwho.models.her.measure import linear, measure
 from askwho.models.model import State
 from askwho.models.profiles.lexicon import Bag
-from askwho.models.profiles.people import Profiles, topic_vector
+from askwho.models.profiles.people import Profiles, id_hash, topic_vector
 from askwho.models.profiles.records import DAY
-from askwho.models.profiles.tables import compiled
+from askwho.models.profiles.tables import Records, compiled
 from askwho.shared.facts import (
     Answered,
     Asked,
@@ -24,6 +24,7 @@ from askwho.shared.facts import (
     Merged,
     Profiled,
 )
+from askwho.shared.rankings import EVIDENCE
 
 SENTENCES, WORDS = 10, 12
 
@@ -38,6 +39,15 @@ class Slate(NamedTuple):
     bag: Bag
 
 
+class Drawn(NamedTuple):
+    """A question with all that depends on its place in the stream, ready to be scored later."""
+
+    question: Asked
+    slate: Slate
+    evidence: Records
+    cited: NDArray[np.object_]
+
+
 class Slates:
     """A community's profiles and indexes."""
 
@@ -45,7 +55,7 @@ class Slates:
         self.profiles = Profiles()
         self._candidates = Candidates(self.profiles)
 
-    def draw(self, question: Asked) -> Slate:
+    def draw(self, question: Asked) -> Drawn:
         """Changes nothing."""
         profiles, candidates, document = self.profiles, self._candidates, question.document
         bag, topics, terms = (
@@ -55,12 +65,14 @@ class Slates:
         )
         numbers = candidates.find(question, bag, topics)
         vector = vectors.question_vector(profiles.lexicon.entries, *bag, vectors.RATES)
-        features = measure(
+        evidence = np.zeros(len(numbers), EVIDENCE)
+        features, cited = measure(
             *(*profiles.tables, candidates.clusters, candidates.cluster_rows, numbers),
             *(question.at / DAY, profiles.number(question.user_id), *bag, len(terms)),
-            *(topics, vector),
+            *(topics, vector, id_hash(question.question_id), evidence),
         )
-        return Slate(numbers, features, _first_words(terms, document.lengths), bag)
+        slate = Slate(numbers, features, _first_words(terms, document.lengths), bag)
+        return Drawn(question, slate, evidence, profiles.questions[cited])
 
     def answer(self, fact: Answered, slate: Slate | None) -> int:
         """Take an answer, and learn from it if its slate is given. Returns who gave it."""

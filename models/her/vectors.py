@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.profiles.lexicon import VECTOR
-from askwho.models.profiles.tables import Record, Records, compiled, find
+from askwho.models.profiles.tables import Records, compiled, find
 
-RATES = np.array([0.6, 0.6, 4.0, 1.0, 0.998, 0.0003, 0.3, 0.6])
+RATES = np.array([0.8, 0.7, 2.0, 1.0, 0.998, 0.0003, 0.3, 0.9])
 
 
 @compiled

@@ -1,98 +1,130 @@
 """What speaks for a person, given a question: their counts, shared tags and similar answers."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from askwho.models.profiles.records import DAY, KEPT_TAGS, KEPT_TERMS, NEVER
-from askwho.models.profiles.tables import Record, Records, compiled, find, inlined, record
+from askwho.models.profiles.lexicon import MAX_TAGS, MAX_TERMS
+from askwho.models.profiles.records import DAY, KEPT_ANSWERS, NEVER
+from askwho.models.profiles.tables import Record, Records, compiled, find, in_place, record
+from askwho.shared.facts import Asked
+from askwho.shared.rankings import Ranking
 
-MATCH = record(("key", "u4"), ("gain", "f4"))
-_MATCHES = 1 << 11
+# A question set beside one person's profile.
+COMPARISON = record(
+    ("tallies", "i8", MAX_TAGS + MAX_TERMS),  # the row for each of its keys, or -1
+    ("by_tags", "f4", KEPT_ANSWERS),  # its cosine with the question of each kept answer
+    ("by_terms", "f4", KEPT_ANSWERS),
+)
 # Below this likeness a question shares a word or a tag, but is on another subject.
 _SIMILAR = 0.3
 
 
-@compiled
-def matcher(keys: Records) -> Records:
-    """A question's keys laid out for `likeness`, each in one of two neighbouring rows."""
-    matches = np.zeros(_MATCHES + 1, MATCH)
+@in_place
+def compare(
+    into: Record, helper: Record, answers: Records, tallies: Records, keys: Records, tags: int
+) -> None:
+    by_tags, by_terms = into.by_tags, into.by_terms
+    for slot in range(KEPT_ANSWERS):
+        by_tags[slot] = by_terms[slot] = 0
     for n in range(len(keys)):
-        place = keys[n].key % _MATCHES
-        while matches[place].key and place < _MATCHES:
-            place += 1
-        matches[place].key, matches[place].gain = keys[n].key, keys[n].weight * keys[n].rarity
-    return matches
+        into.tallies[n] = find(tallies, helper.tally_start, helper.tally_size, keys[n].key)
+    for n in range(len(keys)):
+        if into.tallies[n] >= 0:
+            slots, gain = np.int64(tallies[into.tallies[n]].kept), keys[n].weight * keys[n].rarity
+            sums = by_tags if n < tags else by_terms
+            while slots:
+                sums[np.uint64(trailing_zeros(slots))] += gain
+                slots &= slots - 1
+    for slot in range(helper.kept):
+        answer = answers[helper.kept_start + slot]
+        by_tags[slot] = min(by_tags[slot] * answer.tag_scale, np.float32(1))
+        by_terms[slot] = min(by_terms[slot] * answer.term_scale, np.float32(1))
 
 
-@inlined
-def _gain(matches: Records, key: int) -> float:
-    place = key & (_MATCHES - 1)
-    gain = 0.0
-    if matches[place].key:
-        if matches[place].key == key:
-            gain = matches[place].gain
-        elif matches[place + 1].key == key:
-            gain = matches[place + 1].gain
-    return gain
+@in_place
+def testify(
+    row: Record,
+    cited: NDArray[np.int64],
+    comparison: Record,
+    person: Record,
+    helper: Record,
+    answers: Records,
+    tallies: Records,
+    day: float,
+    question: int,
+    tags: int,
+    terms: int,
+) -> None:
+    """Fill an `EVIDENCE` row but for `chance` and `similar`, and two rows of `answers` to cite.
 
-
-@inlined
-def likeness(matches: Records, answer: Record) -> tuple[float, float]:
-    """The cosines between a question and one that was answered, by tags and by terms."""
-    tags = terms = 0.0
-    for n in range(KEPT_TAGS):
-        if not answer.tags[n]:
-            break
-        tags += _gain(matches, answer.tags[n])
-    for n in range(KEPT_TERMS):
-        if not answer.terms[n]:
-            break
-        terms += _gain(matches, answer.terms[n])
-    return min(tags / answer.tag_length, 1.0), min(terms / answer.term_length, 1.0)
-
-
-@inlined
-def last_answer(person: Record, helper: Record, answers: Records) -> float:
-    day: float = person.first if helper.answers else NEVER
-    if helper.kept:
-        day = answers[helper.kept_start + helper.kept - 1].day
-    return day
+    `question` is the hash of the question's own id, which an edit must not cite.
+    """
+    row.answers, row.accepted = helper.answers, min(max(helper.accepted, 0), helper.answers)
+    last = max(person.last_other, helper.last_answer)
+    row.idle = np.inf if last == NEVER else max(day - last, 0.0) * DAY
+    for tag in range(tags):
+        if comparison.tallies[tag] >= 0 and tallies[comparison.tallies[tag]].public:
+            row.shared_tags |= 1 << tag
+    best = second = _SIMILAR
+    cited[0] = cited[1] = -1
+    for slot in range(helper.kept):
+        place = helper.kept_start + slot
+        answer, by_tags, alike = answers[place], comparison.by_tags[slot], comparison.by_terms[slot]
+        if not terms or not answer.term_scale:
+            alike = by_tags**2
+        elif tags and answer.tag_scale:
+            alike = 0.75 * alike + 0.25 * by_tags
+        if alike >= second and answer.public and answer.question != question:
+            if cited[0] >= 0 and answers[cited[0]].question == answer.question:
+                continue
+            if alike >= best:
+                cited[0], cited[1], best, second = place, cited[0], alike, best
+            else:
+                cited[1], second = place, alike
 
 
 @compiled
 def gather(
-    people: Records,
+    persons: Records,
     helpers: Records,
     answers: Records,
     tallies: Records,
     numbers: NDArray[np.int32],
     day: float,
+    question: int,
     keys: Records,
     tags: int,
-    evidence: Records,
-) -> None:
-    """Fill a row for each person. `similar` gets places among their own kept answers."""
-    matches = matcher(keys)
+    rows: Records,
+) -> NDArray[np.int64]:
+    """`testify` for each person."""
+    cited, comparison = np.empty((len(numbers), 2), np.int64), np.empty(1, COMPARISON)[0]
     for n in range(len(numbers)):
-        person, row = people[numbers[n]], evidence[n]
+        person = persons[numbers[n]]
         helper = helpers[person.helper]
-        row.answers, row.accepted = helper.answers, min(max(helper.accepted, 0), helper.answers)
-        last = max(person.last_other, last_answer(person, helper, answers))
-        row.idle = np.inf if last == NEVER else max(day - last, 0.0) * DAY
-        for tag in range(tags):
-            place = find(tallies, helper.tally_start, helper.tally_size, keys[tag].key)
-            if place >= 0 and tallies[place].public:
-                row.shared_tags |= 1 << tag
-        best = second = _SIMILAR
-        row.similar[0] = row.similar[1] = -1
-        for place in range(helper.kept):
-            answer = answers[helper.kept_start + place]
-            by_tags, alike = likeness(matches, answer)
-            if len(keys) == tags or not answer.terms[0]:
-                alike = by_tags**2
-            elif tags and answer.tags[0]:
-                alike = 0.75 * alike + 0.25 * by_tags
-            if answer.public and alike >= best:
-                row.similar[0], row.similar[1], best, second = place, row.similar[0], alike, best
-            elif answer.public and alike >= second:
-                row.similar[1], second = place, alike
+        compare(comparison, helper, answers, tallies, keys, tags)
+        testify(
+            rows[n],
+            cited[n],
+            comparison,
+            person,
+            helper,
+            answers,
+            tallies,
+            day,
+            question,
+            tags,
+            len(keys) - tags,
+        )
+    return cited
+
+
+def ranking(
+    question: Asked, users: list[str], rows: Records, cited: NDArray[np.object_]
+) -> Ranking:
+    """Join the parts. `cited` has two question ids for each person, or None in their place."""
+    places: dict[str | None, int] = {None: -1}
+    similar = [places.setdefault(each, len(places) - 1) for each in cited.ravel().tolist()]
+    rows["similar"] = np.array(similar, np.int16).reshape(-1, 2)
+    questions = [each for each in places if each is not None]
+    return Ranking(question.question_id, users, rows.tobytes(), questions, question.document.tags)

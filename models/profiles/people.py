@@ -12,9 +12,13 @@ from askwho.models.profiles import evidence, updates
 from askwho.models.profiles.lexicon import Bag, Lexicon, tag_keys
 from askwho.models.profiles.records import (
     ANSWER,
+    ASKING,
+    COMMENTING,
     DAY,
     HELPER,
     KEPT_ANSWERS,
+    KEPT_SAID,
+    KEPT_TERMS,
     MAX_TALLIES,
     NEVER,
     PERSON,
@@ -53,16 +57,20 @@ class Profiles:
         self.persons: Records = np.zeros(1, PERSON)
         self.persons["day"] = self.persons["last_other"] = NEVER
         self.helpers: Records = np.zeros(1, HELPER)
+        self.helpers["last_answer"] = NEVER
         self.answers, self.tallies = Pool(ANSWER), Pool(TALLY)
+        self.questions: NDArray[np.object_] = np.full(1, None)
+        """The question id of each row of `answers`. One more, at -1, is always None."""
         self.groups: dict[str, tuple[str, ...]] = {}
-        self._answered: list[list[str]] = [[]]  # the questions of each helper's kept answers
+        self._helper_rows = 1
 
     def apply(self, fact: Fact) -> None:
         match fact:
             case Asked(edit=False):
                 self.lexicon.count(fact.document)
                 if fact.user_id is not None:
-                    self._post(self._enrol(fact.user_id), fact.at, updates.ASKING)
+                    number = self._post(fact.user_id, fact.at, ASKING)
+                    self.persons[number]["questions"] += 1
             case Answered():
                 self.add_answer(fact, self.lexicon.bag(fact.question))
             case Judged() if row := self._row_of(fact.user_id):
@@ -70,7 +78,9 @@ class Profiles:
                 helper["accepted"] += fact.accepts
                 helper["votes"] += min(max(fact.votes, -1000), 1000)
             case Commented():
-                self._post(self._enrol(fact.user_id), fact.at, updates.COMMENTING)
+                self._post(
+                    fact.user_id, fact.at, ASKING if fact.user_id == fact.asker else COMMENTING
+                )
             case Profiled() if row := self._row_of(fact.user_id):
                 helper = self.helpers[row]
                 helper["topics"] = topic_vector(np.frombuffer(fact.packed_topics, np.float32))
@@ -86,39 +96,11 @@ class Profiles:
     def ranking(self, question: Asked, users: Sequence[str], chances: ArrayLike) -> Ranking:
         """These people, in this order, with what speaks for each. Changes nothing."""
         numbers = np.array([self.numbers.get(user, 0) for user in users], np.int32)
-        rows = self.evidence(question.at, self.lexicon.bag(question.document), numbers)
+        rows, bag = np.zeros(len(numbers), EVIDENCE), self.lexicon.bag(question.document)
+        own = id_hash(question.question_id)
+        cited = evidence.gather(*self.tables, numbers, question.at / DAY, own, *bag, rows)
         rows["chance"] = chances
-        cited = self.cite(numbers, rows, question.question_id)
-        return Ranking(
-            question.question_id, list(users), rows.tobytes(), cited, question.document.tags
-        )
-
-    def evidence(self, at: float, bag: Bag, numbers: NDArray[np.int32]) -> Records:
-        """An `EVIDENCE` row for each person, yet to be given its chance and to be `cite`d."""
-        rows = np.zeros(len(numbers), EVIDENCE)
-        evidence.gather(*self.tables, numbers, at / DAY, bag.keys, bag.tags, rows)
-        return rows
-
-    def cite(self, numbers: NDArray[np.int32], rows: Records, question_id: str) -> list[str]:
-        """List the questions that `rows` refer to, and point the rows at that list."""
-        similar, cited = rows["similar"], dict[str, int]()
-        whose = np.flatnonzero(similar[:, 0] >= 0)
-        helpers = self.persons["helper"][numbers[whose]].tolist()
-        places: list[int] = []
-        for helper, (first, second) in zip(helpers, similar[whose].tolist(), strict=True):
-            answered = self._answered[helper]
-            one, other = answered[first], answered[second if second >= 0 else first]
-            one, other = (
-                (other if one == question_id else one),
-                (one if other == question_id else other),
-            )
-            if one == question_id:
-                places += (-1, -1)
-            else:
-                places.append(cited.setdefault(one, len(cited)))
-                places.append(-1 if other == one else cited.setdefault(other, len(cited)))
-        similar[whose] = np.array(places, np.int16).reshape(-1, 2)
-        return list(cited)
+        return evidence.ranking(question, list(users), rows, self.questions[cited])
 
     @property
     def tables(self) -> tuple[Records, Records, Records, Records]:
@@ -131,21 +113,20 @@ class Profiles:
         """Apply the fact, given its question's bag. Returns the answerer's number."""
         number, asker = self._enrol(fact.user_id), self.number(fact.asker)
         said = self.lexicon.bag(fact.answer).keys
-        row = self._helper_row(number)
-        self._make_room(row, answers=1, keys=len(asked.keys) + len(said) + 1)
-        self._post(number, fact.at, updates.ANSWERING)
+        terms = min(len(asked.keys) - asked.tags, KEPT_TERMS) + min(len(said), KEPT_SAID)
+        self._make_room(self._helper_row(number), answers=1, keys=asked.tags + terms + 1)
+        new = np.zeros(1, ANSWER)
+        answer = new[0]
+        answer["day"], answer["delay"] = fact.at / DAY, max(fact.at - fact.asked_at, 0) / DAY
+        answer["question"], answer["answer"] = id_hash(fact.question_id), id_hash(fact.answer_id)
+        answer["public"] = fact.public
+        tags = tag_keys(fact.question.tags)
         lengths = len(fact.question.packed_terms) // 4, len(fact.answer.packed_terms) // 4
-        delay = (fact.at - fact.asked_at) / DAY
-        updates.note_habits(self.persons, self.helpers, number, asker, delay, *lengths)
         place = updates.add_answer(
-            *(self.helpers, row, self.answers.rows, self.tallies.rows, fact.at / DAY),
-            *(crc32(fact.answer_id.encode()), asker, fact.public),
-            *(tag_keys(fact.question.tags), asked.keys, said),
+            *self.tables, number, asker, new, tags, asked.keys, said, lengths
         )
         if place >= 0:
-            answered = self._answered[row]
-            del answered[: 1 - KEPT_ANSWERS]
-            answered.insert(place, fact.question_id)
+            self.questions[place] = fact.question_id
         return number
 
     def add_decline(self, number: int, at: float, asked: Bag) -> None:
@@ -162,9 +143,9 @@ class Profiles:
     def forget(self, user_id: str) -> None:
         if row := self._row_of(user_id):
             helper = self.helpers[row]
-            self.answers.release(int(helper["kept_start"]), int(helper["kept_size"]))
+            self._release_answers(helper)
             self.tallies.release(int(helper["tally_start"]), int(helper["tally_size"]))
-            self.helpers[row], self._answered[row] = self.helpers[0], []
+            self.helpers[row] = self.helpers[0]
         if number := self.numbers.pop(user_id, 0):
             self.persons[number], self.ids[number] = self.persons[0], ""
             self.groups.pop(user_id, None)
@@ -174,11 +155,11 @@ class Profiles:
             "lexicon": self.lexicon.save(),
             "ids": list(self.ids),
             "persons": packed(self.persons[: len(self.ids)]).copy(),
-            "helpers": packed(self.helpers[: len(self._answered)]).copy(),
+            "helpers": packed(self.helpers[: self._helper_rows]).copy(),
             "answers": self.answers.save(),
             "tallies": self.tallies.save(),
             "groups": [[user, *groups] for user, groups in self.groups.items()],
-            "answered": [list(questions) for questions in self._answered],
+            "questions": self.questions.tolist(),
         }
 
     def load(self, state: State) -> None:
@@ -190,10 +171,13 @@ class Profiles:
         self.answers.load(state["answers"])
         self.tallies.load(state["tallies"])
         self.groups = {user: tuple(groups) for user, *groups in state["groups"]}
-        self._answered = [list(questions) for questions in state["answered"]]
+        self.questions = np.array(state["questions"], object)
+        self._helper_rows = len(self.helpers)
 
-    def _post(self, number: int, at: float, kind: int) -> None:
+    def _post(self, user_id: str, at: float, kind: int) -> int:
+        number = self._enrol(user_id)
         updates.note_post(self.persons, self.helpers, number, at / DAY, kind)
+        return number
 
     def _enrol(self, user_id: str) -> int:
         number = self.numbers.setdefault(user_id, len(self.ids))
@@ -210,19 +194,23 @@ class Profiles:
     def _helper_row(self, number: int) -> int:
         person = self.persons[number]
         if not person["helper"]:
-            person["helper"] = len(self._answered)
-            self._answered.append([])
-            self.helpers = grown(self.helpers, len(self._answered))
+            person["helper"] = self._helper_rows
+            self._helper_rows += 1
+            self.helpers = grown(self.helpers, self._helper_rows)
+            self.helpers[person["helper"]] = self.helpers[0]
         return int(person["helper"])
 
     def _make_room(self, row: int, answers: int, keys: int) -> None:
         """Move a helper to larger blocks if theirs can't take so many more, up to the caps."""
         helper = self.helpers[row]
         size = int(helper["kept_size"])
-        if size < min(len(self._answered[row]) + answers, KEPT_ANSWERS):
+        if size < min(int(helper["kept"]) + answers, KEPT_ANSWERS):
             old, start = int(helper["kept_start"]), self.answers.take(2 * size or 1)
-            self.answers.rows[start : start + size] = self.answers.rows[old : old + size]
-            self.answers.release(old, size)
+            if (short := len(self.answers.rows) + 1 - len(self.questions)) > 0:
+                self.questions = np.concatenate((self.questions, np.full(short, None)))
+            for column in (self.answers.rows, self.questions):
+                column[start : start + size] = column[old : old + size]
+            self._release_answers(helper)
             helper["kept_start"], helper["kept_size"] = start, 2 * size or 1
         size, needed = int(helper["tally_size"]), (int(helper["tallied"]) + keys) * 4 // 3
         if size < min(needed, MAX_TALLIES):
@@ -231,27 +219,35 @@ class Profiles:
             updates.move_tallies(helper, self.tallies.rows, start, larger)
             self.tallies.release(old, size)
 
+    def _release_answers(self, helper: Record) -> None:
+        start, size = int(helper["kept_start"]), int(helper["kept_size"])
+        self.answers.release(start, size)
+        self.questions[start : start + size] = None
+
     def _withdraw(self, fact: Withdrawn, helper: Record) -> None:
-        person = self.persons[self.numbers[fact.user_id]]
-        answered = self._answered[person["helper"]]
-        kept = self.answers.rows[helper["kept_start"] :][: len(answered)]
-        same = np.flatnonzero(kept["answer"] == crc32(fact.answer_id.encode())).tolist()
-        place = next((n for n in same if answered[n] == fact.question_id), -1)
-        if place >= 0:
-            answer = kept[place]
-            del answered[place]
+        block = slice(helper["kept_start"], helper["kept_start"] + helper["kept"])
+        kept, questions = self.answers.rows[block], self.questions[block]
+        same = (kept["answer"] == id_hash(fact.answer_id)) & (questions == fact.question_id)
+        if same.any():
+            slot = int(same.argmax())
+            answer = kept[slot]
+            questions[slot], questions[-1] = questions[-1], None
         elif helper["answers"] > len(kept):
-            # Its words have left with it; the fact still names its time and tags.
-            answer = np.zeros(1, ANSWER)[0]
+            # It is no longer kept, nor are its words; the fact still names its time and tags.
+            slot, answer = -1, np.zeros(1, ANSWER)[0]
             answer["day"], answer["public"] = fact.at / DAY, True
         else:
             return
-        tags = tag_keys(fact.tags)
+        person, tags = self.persons[self.numbers[fact.user_id]], tag_keys(fact.tags)
         updates.remove_answer(
-            person, helper, self.answers.rows, self.tallies.rows, answer, place, tags
+            person, helper, self.answers.rows, self.tallies.rows, answer, slot, tags
         )
         if not helper["answers"]:
             helper["vector"] = helper["topics"] = helper["cluster"] = 0
+
+
+def id_hash(post_id: str) -> int:
+    return crc32(post_id.encode())
 
 
 def topic_vector(mix: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,7 +1,5 @@
 """What is kept of a person. Times are days since 1970; people are numbered from 1."""
 
-import math
-
 import numpy as np
 
 from askwho.models.lda import TOPICS
@@ -11,27 +9,33 @@ from askwho.models.profiles.tables import inlined, record
 DAY = 86400.0
 NEVER = -1e9
 MONTH, YEAR = 30.0, 365.0
-ANSWER_HALF_LIVES = np.array([0.02, 0.1, 0.5, 2.0, 7.0, MONTH, 120.0, YEAR])
-COMMENT_HALF_LIVES = np.array([0.02, 0.25, 3.0, MONTH])
-QUESTION_HALF_LIVES = np.array([1.0, 60.0])
-VISIT_HALF_LIVES = np.array([7.0, 60.0])
-AT_WEEK, AT_MONTH, AT_YEAR = 4, 5, 7
 
-KEPT_ANSWERS = 32
-KEPT_TAGS = 5
+# Each person's posts are summed by kind, at these half-lives.
+ANSWERING, COMMENTING, ASKING, VISITING = range(4)
+_HALF_LIVES = {
+    ANSWERING: (0.02, 0.1, 0.5, 2.0, 7.0, MONTH, 120.0, YEAR),
+    COMMENTING: (0.02, 0.25, 3.0, MONTH),  # in other people's threads
+    ASKING: (1.0, 60.0),  # questions, and comments on their own
+    VISITING: (7.0, 60.0),  # any post that ends a pause
+}
+_RATES = [(kind, days) for kind, half_lives in _HALF_LIVES.items() for days in half_lives]
+KINDS, HALF_LIVES = (np.array(column) for column in zip(*_RATES, strict=True))
+AT_HOURS, AT_WEEK, AT_MONTH, AT_YEAR = (_RATES.index((ANSWERING, d)) for d in (0.1, 7, MONTH, YEAR))
+AT_COMMENTS = _RATES.index((COMMENTING, 3.0))
+
+KEPT_ANSWERS = 32  # one for each bit of a tally's `kept`
+KEPT_TAGS = 8
 KEPT_TERMS = 24
+KEPT_SAID = 16
 MAX_TALLIES = 8192
 CLOCK = 48
 
-# Everyone has one of these, so it is small. Its sums are decayed to `day`.
+# Everyone has one of these, so it is small.
 PERSON = record(
-    ("day", "f8"),
+    ("day", "f8"),  # to which `rates` are decayed
     ("first", "f8"),
     ("last_other", "f8"),  # their latest question or comment
-    ("answering", "f4", len(ANSWER_HALF_LIVES)),
-    ("commenting", "f4", len(COMMENT_HALF_LIVES)),
-    ("asking", "f4", len(QUESTION_HALF_LIVES)),
-    ("visiting", "f4", len(VISIT_HALF_LIVES)),  # posts after a pause
+    ("rates", "f4", len(_RATES)),
     ("questions", "i4"),
     ("helper", "i4"),  # their HELPER row; row 0 stays blank, for those who have none
     ("helped_by", "i4", 4),  # who last answered them
@@ -44,19 +48,22 @@ HELPER = record(
     ("accepted", "i4"),
     ("votes", "f4"),
     ("declines", "i4"),
-    ("kept_start", "i8"),  # their block of ANSWER rows, the oldest first
+    ("last_answer", "f8"),
+    ("kept_start", "i8"),  # their block of ANSWER rows, in no order
     ("kept_size", "i4"),
     ("kept", "i4"),
     ("tally_start", "i8"),  # their hash table of TALLY rows
     ("tally_size", "i4"),
     ("tallied", "i4"),
-    # Habits: sums over their posts, in which each new one fades the others a little.
-    ("clock", "f4", CLOCK),  # by time of day
+    # Habits are sums over their posts, in which each new one fades the others a little.
+    ("workday_clock", "f4", CLOCK),  # posts by time of day
+    ("weekend_clock", "f4", CLOCK),
     ("week", "f4", 7),
     ("habit", "f4"),  # the weight of the answers in the sums below
-    ("delays", "f4", 4),  # answers within 20 minutes, 90 minutes, 6 hours and a day
+    ("delays", "f4", 4),  # answers soon after the question
+    ("gaps", "f4", 4),  # answers soon after their previous one
     ("new_askers", "f4"),
-    ("asker_answers", "f4"),
+    ("peer_askers", "f4"),
     ("question_length", "f4"),
     ("answer_length", "f4"),
     ("cluster", "i4"),  # plus 1
@@ -67,14 +74,17 @@ HELPER = record(
 
 ANSWER = record(
     ("day", "f8"),
-    ("answer", "u4"),  # a hash of its id
-    ("tie", "u4"),  # the key that stands for the asker
+    ("delay", "f4"),  # since the question
+    ("gap", "f4"),  # since their previous answer
+    ("tag_scale", "f4"),  # 1 over the length of the vector of rarities, or 0 if it is empty
+    ("term_scale", "f4"),
+    ("question", "u4"),  # a hash of its id
+    ("answer", "u4"),
     ("public", "?"),
-    ("tag_length", "f4"),  # of the vectors of rarities
-    ("term_length", "f4"),
-    ("tags", "u4", KEPT_TAGS),  # like the two below, ended by 0 if not full
+    ("tie", "u4"),  # the key that stands for the asker
+    ("tags", "u4", KEPT_TAGS),  # like the two below, padded with 0
     ("terms", "u4", KEPT_TERMS),
-    ("said", "u4", KEPT_TERMS),
+    ("said", "u4", KEPT_SAID),
 )
 
 # One person's dealings with one key. The sums are decayed to `day`.
@@ -86,13 +96,13 @@ TALLY = record(
     ("year", "f4"),
     ("said", "f4"),  # answers that had it, by the year
     ("public", "i4"),  # answers to public questions that had it, not decayed
+    ("kept", "u4"),  # a bit for each kept answer whose question had it
 )
 
 
 @inlined
-def decay(days: float, half_life: float) -> float:
-    """What is left after so long. A post dated in the future is as faint as an old one."""
-    return math.exp(max(-abs(days) * (math.log(2) / half_life), -40.0))
+def is_weekend(day: float) -> bool:
+    return (int(np.floor(day)) + 3) % 7 >= 5  # 1970 began on a Thursday
 
 
 @inlined
@@ -104,4 +114,4 @@ def tie_key(asker: int) -> int:
 @inlined
 def declined_key(key: int) -> int:
     """The key under which declined questions that had `key` are tallied."""
-    return (key ^ 0x5BD1E995) | 1
+    return ((key ^ 0x5BD1E995) + 1) & 0xFFFFFFFF

@@ -1,7 +1,9 @@
 """Arrays of records that grow on demand, and hash tables of bounded size inside them."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 import numpy as np
@@ -18,9 +20,26 @@ _PROBES = 12
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "arcp"}, "error_model": "numpy"}
 
 
-def compiled(function: Function) -> Function:
-    """Compile with numba. Its cache notices changes to the function's own file only."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+# Compiled code holds copies of the constants and functions that it imports, yet numba's cache
+# notices changes to its own file only. So its name carries a digest of the files it may import.
+_MODELS = Path(__file__).parents[1]
+_IMPORTED = [
+    *sorted(_MODELS.glob("profiles/*.py")),
+    _MODELS / "her/features.py",
+    _MODELS / "lda.py",
+]
+_DIGEST = crc32(b"".join(path.read_bytes() for path in _IMPORTED))
+
+
+def compiled(function: Function, **options: bool) -> Function:
+    """Compile with numba, once for all processes."""
+    function.__qualname__ += f"_{_DIGEST:x}"
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
+
+
+def in_place(function: Function) -> Function:
+    """Compile a function that makes no array, and so needn't count references to any."""
+    return compiled(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
@@ -78,7 +97,7 @@ def claim(table: Records, start: int, size: int, key: int) -> int:
     return chosen
 
 
-@compiled
+@in_place
 def promote(latest: NDArray[np.int32], person: int) -> None:
     """Put someone first in a list of distinct people, pushing the last one out if need be."""
     moving = person

@@ -6,224 +6,222 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.profiles.records import (
-    ANSWER_HALF_LIVES,
+    ANSWERING,
     CLOCK,
-    COMMENT_HALF_LIVES,
+    HALF_LIVES,
+    KEPT_SAID,
     KEPT_TAGS,
     KEPT_TERMS,
+    KINDS,
     MONTH,
     NEVER,
-    QUESTION_HALF_LIVES,
-    VISIT_HALF_LIVES,
+    VISITING,
     YEAR,
-    decay,
     declined_key,
+    is_weekend,
     tie_key,
 )
-from askwho.models.profiles.tables import Record, Records, claim, compiled, find, promote
+from askwho.models.profiles.tables import Record, Records, claim, find, in_place, promote
 
-ANSWERING, COMMENTING, ASKING = range(3)
 _PAUSE = 0.25
-_HABIT_FADE = 0.995
-_DELAYS = np.array([1 / 72, 1 / 16, 1 / 4, 1.0])
+_CLOCK_FADE, _HABIT_FADE = 0.995, 0.98
+DELAYS = np.array([1 / 72, 1 / 16, 1 / 4, 1.0])
+GAPS = np.array([1 / 24, 1 / 4, 1.2, 4.0])
 
 
-@compiled
-def _less(total: float, part: float) -> float:
-    """A sum without one of its parts, and without the dust that rounding would leave."""
-    return total - part if total > 1.001 * part else 0.0
+@in_place
+def _moved(total: float, ahead: float, half_life: float, amount: int) -> float:
+    """A decayed sum with an amount dated `ahead` days after it, as of the later of the two."""
+    if not amount and (ahead <= 0 or not total):
+        return total
+    left = math.exp(max(-abs(ahead) * math.log(2) / half_life, -40.0))
+    total, part = (total * left, 1.0 * amount) if ahead > 0 else (total, left * amount)
+    # Taking back all there is must leave nothing, not the dust of rounding.
+    return total + part if total > -1.001 * part else 0.0
 
 
-@compiled
-def _add(sums: Records, half_lives: Records, ahead: float, amount: float) -> None:
-    """Add an amount dated `ahead` days after the sums, leaving them as of the later date."""
-    for n in range(len(sums)):
-        left = decay(ahead, half_lives[n])
-        if ahead > 0:
-            sums[n] = sums[n] * left + amount
-        elif amount >= 0:
-            sums[n] += amount * left
-        else:
-            sums[n] = _less(sums[n], left)
-
-
-@compiled
-def note_post(people: Records, helpers: Records, number: int, day: float, kind: int) -> None:
-    person = people[number]
+@in_place
+def note_post(persons: Records, helpers: Records, number: int, day: float, kind: int) -> None:
+    person = persons[number]
     ahead = day - person.day
-    _add(person.answering, ANSWER_HALF_LIVES, ahead, 1.0 * (kind == ANSWERING))
-    _add(person.commenting, COMMENT_HALF_LIVES, ahead, 1.0 * (kind == COMMENTING))
-    _add(person.asking, QUESTION_HALF_LIVES, ahead, 1.0 * (kind == ASKING))
-    _add(person.visiting, VISIT_HALF_LIVES, ahead, 1.0 * (ahead > _PAUSE))
+    for n in range(len(KINDS)):
+        counts = KINDS[n] == kind or (KINDS[n] == VISITING and ahead > _PAUSE)
+        person.rates[n] = _moved(person.rates[n], ahead, HALF_LIVES[n], np.int64(counts))
     person.first = day if person.day == NEVER else min(person.first, day)
     person.day = max(person.day, day)
-    person.questions += kind == ASKING
     if kind != ANSWERING:
         person.last_other = max(person.last_other, day)
     if person.helper:
         helper = helpers[person.helper]
         for n in range(CLOCK):
-            helper.clock[n] *= _HABIT_FADE
+            helper.workday_clock[n] *= _CLOCK_FADE
+            helper.weekend_clock[n] *= _CLOCK_FADE
         for n in range(7):
-            helper.week[n] *= _HABIT_FADE
-        helper.clock[int(day * CLOCK) % CLOCK] += 1
-        helper.week[int(day) % 7] += 1
+            helper.week[n] *= _CLOCK_FADE
+        clock = helper.weekend_clock if is_weekend(day) else helper.workday_clock
+        clock[math.floor(day * CLOCK) % CLOCK] += 1
+        helper.week[math.floor(day) % 7] += 1
 
 
-@compiled
-def note_habits(
-    people: Records, helpers: Records, number: int, asker: int, delay: float, asked: int, said: int
+@in_place
+def _note_habits(
+    helper: Record, answer: Record, asker: Record, asker_answers: int, lengths: tuple[int, int]
 ) -> None:
-    """Note whom a person answered and how soon, and how many words were asked and said."""
-    helper, fade = helpers[people[number].helper], 0.98
-    helper.habit = fade * helper.habit + 1
-    for n in range(len(_DELAYS)):
-        helper.delays[n] = fade * helper.delays[n] + (delay < _DELAYS[n])
-    asker_answers = helpers[people[asker].helper].answers
-    helper.new_askers = fade * helper.new_askers + (people[asker].questions + asker_answers <= 1)
-    helper.asker_answers = fade * helper.asker_answers + (asker_answers > 0)
-    helper.question_length = fade * helper.question_length + math.log(1 + asked)
-    helper.answer_length = fade * helper.answer_length + math.log(1 + said)
-    if asker:
-        promote(people[asker].helped_by, number)
+    helper.habit = _HABIT_FADE * helper.habit + 1
+    for n in range(len(DELAYS)):
+        helper.delays[n] = _HABIT_FADE * helper.delays[n] + (answer.delay < DELAYS[n])
+        helper.gaps[n] = _HABIT_FADE * helper.gaps[n] + (answer.gap < GAPS[n])
+    helper.new_askers = _HABIT_FADE * helper.new_askers + (asker.questions + asker_answers <= 1)
+    helper.peer_askers = _HABIT_FADE * helper.peer_askers + (asker_answers > 0)
+    helper.question_length = _HABIT_FADE * helper.question_length + math.log2(1 + lengths[0])
+    helper.answer_length = _HABIT_FADE * helper.answer_length + math.log2(1 + lengths[1])
 
 
-@compiled
-def _tally(
-    tallies: Records, helper: Record, key: int, day: float, asked: int, said: int, public: int
-) -> None:
-    """Count a key of the question (`asked`) or of the answer (`said`); -1 takes it back."""
-    if asked + said < 0:
-        place = find(tallies, helper.tally_start, helper.tally_size, key)
-    else:
-        place = claim(tallies, helper.tally_start, helper.tally_size, key)
-    if key == 0 or place < 0:
-        return
+@in_place
+def _tally(tallies: Records, helper: Record, key: int, day: float, asked: int, said: int) -> int:
+    """Count a key of the question (`asked`) or of the answer (`said`); -1 takes it back.
+
+    Returns its row, or -1 if it has none.
+    """
+    if not key:
+        return -1
+    place = claim(tallies, helper.tally_start, helper.tally_size, key)
     tally = tallies[place]
     if tally.key != key:
+        if asked + said < 0:
+            return -1
         helper.tallied += tally.key == 0
         tally.key, tally.day = key, day
-        tally.month = tally.year = tally.said = tally.public = 0
-    ahead = np.float32(day) - tally.day
-    month, year = decay(ahead, MONTH), decay(ahead, YEAR)
-    if ahead > 0:
-        tally.day = day
-        tally.month *= month
-        tally.year *= year
-        tally.said *= year
-        month = year = 1.0
-    if asked:
-        tally.month = tally.month + month if asked > 0 else _less(tally.month, month)
-        tally.year = tally.year + year if asked > 0 else _less(tally.year, year)
-    if said:
-        tally.said = tally.said + year if said > 0 else _less(tally.said, year)
-    tally.public = max(tally.public + asked * public, 0)
+        tally.month = tally.year = tally.said = tally.public = tally.kept = 0
+    ahead = np.float64(np.float32(day) - tally.day)
+    tally.day = max(tally.day, day)
+    tally.month = _moved(tally.month, ahead, MONTH, asked)
+    tally.year = _moved(tally.year, ahead, YEAR, asked)
+    tally.said = _moved(tally.said, ahead, YEAR, said)
     tally.weight = tally.year + tally.said
+    return place
 
 
-@compiled
+@in_place
 def _tally_answer(
     tallies: Records, helper: Record, answer: Record, tags: NDArray[np.uint32], sign: int
 ) -> None:
-    zero, public = np.int64(0), np.int64(answer.public)
+    zero = np.int64(0)
     for key in tags:
-        _tally(tallies, helper, np.int64(key), answer.day, sign, zero, public)
+        place = _tally(tallies, helper, np.int64(key), answer.day, sign, zero)
+        if place >= 0 and answer.public:
+            tallies[place].public = max(tallies[place].public + sign, 0)
     for n in range(KEPT_TERMS):
-        _tally(tallies, helper, np.int64(answer.terms[n]), answer.day, sign, zero, zero)
-        _tally(tallies, helper, np.int64(answer.said[n]), answer.day, zero, sign, zero)
-    _tally(tallies, helper, np.int64(answer.tie), answer.day, sign, zero, zero)
+        _tally(tallies, helper, np.int64(answer.terms[n]), answer.day, sign, zero)
+    for n in range(KEPT_SAID):
+        _tally(tallies, helper, np.int64(answer.said[n]), answer.day, zero, sign)
+    _tally(tallies, helper, np.int64(answer.tie), answer.day, sign, zero)
 
 
-@compiled
+@in_place
+def _mark(tallies: Records, helper: Record, answer: Record, slot: int, kept: bool) -> None:
+    """Say in the tallies of a question's keys whether its answer is kept in this slot."""
+    for n in range(KEPT_TAGS + KEPT_TERMS):
+        key = answer.tags[n] if n < KEPT_TAGS else answer.terms[n - KEPT_TAGS]
+        place = find(tallies, helper.tally_start, helper.tally_size, key) if key else -1
+        if place >= 0:
+            tallies[place].kept = tallies[place].kept & ~(1 << slot) | (kept << slot)
+
+
+@in_place
 def _copy_keys(keys: Records, into: NDArray[np.uint32]) -> float:
-    """Returns the length of the vector of their rarities."""
-    length = 1e-9
-    for n in range(len(into)):
-        into[n] = keys[n].key if n < len(keys) else 0
-        length += keys[n].rarity ** 2 if n < len(keys) else 0.0
-    return math.sqrt(length)
+    """Returns 1 over the length of the vector of their rarities."""
+    length = 0.0
+    for n in range(min(len(keys), len(into))):
+        into[n] = keys[n].key
+        length += keys[n].rarity ** 2
+    return length**-0.5 if length else 0.0
 
 
-@compiled
+@in_place
 def add_answer(
+    persons: Records,
     helpers: Records,
-    row: int,
     answers: Records,
     tallies: Records,
-    day: float,
-    answer_hash: int,
+    number: int,
     asker: int,
-    public: bool,
+    new: Records,
     tags: NDArray[np.uint32],
     asked: Records,
     said: Records,
+    lengths: tuple[int, int],
 ) -> int:
-    """Count an answer and keep it. Returns its place among those kept, or -1 if it is too old.
+    """Count an answer, given as the one row of `new` with its times and hashes filled in.
 
-    If the person's block is full, their oldest answer leaves first.
+    Returns the row of `answers` that keeps it, or -1 if those kept are all later.
     """
-    helper = helpers[row]
-    answer = np.empty(1, answers.dtype)[0]
-    answer.day, answer.answer, answer.tie, answer.public = day, answer_hash, tie_key(asker), public
-    answer.tag_length = _copy_keys(asked[: min(len(tags), KEPT_TAGS)], answer.tags)
-    answer.term_length = _copy_keys(asked[len(tags) :], answer.terms)
-    _copy_keys(said, answer.said)
+    helper, answer = helpers[persons[number].helper], new[0]
+    answer.tie = tie_key(asker)
+    answer.gap = abs(answer.day - helper.last_answer) if helper.answers else YEAR
+    answer.tag_scale = _copy_keys(asked[: len(tags)], answer.tags[:])
+    answer.term_scale = _copy_keys(asked[len(tags) :], answer.terms[:])
+    _copy_keys(said, answer.said[:])
+    note_post(persons, helpers, number, answer.day, np.int64(ANSWERING))
+    _note_habits(helper, answer, persons[asker], helpers[persons[asker].helper].answers, lengths)
     _tally_answer(tallies, helper, answer, tags, np.int64(1))
+    if asker:
+        promote(persons[asker].helped_by[:], number)
+    helper.last_answer = max(helper.last_answer, answer.day)
     helper.answers += 1
-    kept = answers[helper.kept_start :]
-    if helper.kept == helper.kept_size:
-        if day < kept[0].day:
+    kept, slot = answers[helper.kept_start :], np.int64(helper.kept)
+    if helper.kept < helper.kept_size:
+        helper.kept += 1
+    else:
+        slot = np.int64(0)
+        for other in range(helper.kept):
+            slot = other if kept[other].day < kept[slot].day else slot
+        if answer.day < kept[slot].day:
             return -1
-        _drop(kept, helper, np.int64(0))
-    place = helper.kept
-    while place and kept[place - 1].day > day:
-        kept[place] = kept[place - 1]
-        place -= 1
-    new = kept[place]
-    new.day, new.answer, new.tie, new.public = day, answer.answer, answer.tie, public
-    new.tag_length, new.term_length = answer.tag_length, answer.term_length
-    for n in range(KEPT_TAGS):
-        new.tags[n] = answer.tags[n]
-    for n in range(KEPT_TERMS):
-        new.terms[n], new.said[n] = answer.terms[n], answer.said[n]
-    helper.kept += 1
-    return int(place)
+        _mark(tallies, helper, kept[slot], slot, np.bool_(False))
+    kept[slot] = answer
+    _mark(tallies, helper, answer, slot, np.bool_(True))
+    return int(helper.kept_start + slot)
 
 
-@compiled
-def _drop(kept: Records, helper: Record, place: int) -> None:
-    helper.kept -= 1
-    for n in range(place, helper.kept):
-        kept[n] = kept[n + 1]
-
-
-@compiled
+@in_place
 def remove_answer(
     person: Record,
     helper: Record,
     answers: Records,
     tallies: Records,
     answer: Record,
-    place: int,
+    slot: int,
     tags: NDArray[np.uint32],
 ) -> None:
-    """Take back an answer, which is kept at `place` unless that is -1."""
-    _add(person.answering, ANSWER_HALF_LIVES, min(answer.day - person.day, 0.0), -1.0)
+    """Take back an answer. If it is kept in a slot, not -1, the last kept moves there."""
+    ahead = min(answer.day - person.day, 0.0)
+    for n in range(len(KINDS)):
+        if KINDS[n] == ANSWERING:
+            person.rates[n] = _moved(person.rates[n], ahead, HALF_LIVES[n], np.int64(-1))
     _tally_answer(tallies, helper, answer, tags, np.int64(-1))
     helper.answers -= 1
-    if place >= 0:
-        _drop(answers[helper.kept_start :], helper, place)
+    kept = answers[helper.kept_start :]
+    if slot >= 0:
+        helper.kept -= 1
+        _mark(tallies, helper, kept[slot], slot, np.bool_(False))
+        if slot < helper.kept:
+            _mark(tallies, helper, kept[helper.kept], np.int64(helper.kept), np.bool_(False))
+            kept[slot] = kept[helper.kept]
+            _mark(tallies, helper, kept[slot], slot, np.bool_(True))
+    helper.last_answer = person.first if helper.answers else NEVER
+    for other in range(helper.kept):
+        helper.last_answer = max(helper.last_answer, kept[other].day)
 
 
-@compiled
+@in_place
 def add_decline(helper: Record, tallies: Records, day: float, keys: Records) -> None:
     helper.declines += 1
-    zero = np.int64(0)
     for n in range(len(keys)):
-        _tally(tallies, helper, declined_key(keys[n].key), day, np.int64(1), zero, zero)
+        _tally(tallies, helper, declined_key(keys[n].key), day, np.int64(1), np.int64(0))
 
 
-@compiled
+@in_place
 def move_tallies(helper: Record, tallies: Records, start: int, size: int) -> None:
     for old in range(helper.tally_start, helper.tally_start + helper.tally_size):
         if tallies[old].key:

@@ -1,0 +1,31 @@
+"""Powers and logarithms of 2, good to a part in a thousand, at a fraction of the C library's cost."""
+
+import numpy as np
+
+from askwho.models.profiles.tables import in_place
+
+F = np.float32
+
+
+@in_place
+def exp2(power: float) -> float:
+    power = min(max(F(power), F(-60)), F(60))
+    whole = np.floor(power)
+    part = power - whole
+    scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return scale * (F(1) + part * (F(0.6958) + part * (F(0.2251) + part * F(0.0791))))
+
+
+@in_place
+def log2(value: float) -> float:
+    """Of a positive value."""
+    bits = F(value).view(np.int32)
+    part = F(np.int32(bits & 0x7FFFFF)) * F(2.0**-23)
+    bend = part * (F(1) - part) * (F(0.4229) - F(0.1564) * part)
+    return F(np.int32(bits - 0x3F800000)) * F(2.0**-23) + bend
+
+
+@in_place
+def fade(days: float, half_life: float) -> float:
+    """What is left after so long. A post dated in the future is as faint as an old one."""
+    return exp2(-abs(F(days)) / F(half_life))
