@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint kafka setup lock
+.PHONY: demo test lint kafka chaos bench setup lock
 
 demo: $(READY)  ## Serve a simulated community
 	$(BIN)/askwho demo
 
 test: $(READY)  ## Run every test; those on Kafka need Java 17 and Maven
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: $(READY)  ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -20,6 +20,12 @@ lint: $(READY)  ## Check style, types and the direction of imports
 
 kafka: $(READY)  ## Run Apache Kafka on 127.0.0.1:9092, keeping its data in .kafka/
 	$(BIN)/python deploy/local_kafka.py
+
+chaos: $(READY)  ## Kill things on real Kafka and PostgreSQL, and verify that nothing is lost
+	$(BIN)/python -m tests.chaos.run
+
+bench: $(READY)  ## Time askwho beside its baselines; SOURCE=... names a history to use
+	$(BIN)/python -m benchmarks $(SOURCE)
 
 setup: $(READY)
 

@@ -49,7 +49,7 @@ def export(database: Database, name: str) -> int:
         for table in schema.metadata.sorted_tables:
             if table in _LEFT_OUT:
                 continue
-            file.write(_line({"table": table.name, "columns": table.columns.keys()}))
+            file.write(_line({"table": str(table.name), "columns": [str(c.name) for c in table.c]}))
             ordered = select(table).order_by(*table.primary_key)
             for row in connection.execute(
                 ordered.execution_options(yield_per=_rows_at_once(table))

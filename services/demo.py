@@ -4,7 +4,8 @@ import asyncio
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import chain
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from askwho.services.service import Context
 from askwho.services.sources.simulation import simulate
 from askwho.shared.batches import Outgoing
 from askwho.shared.client import Client
-from askwho.shared.events import Event, Question, seconds
+from askwho.shared.events import Event, Question, User, seconds
 from askwho.shared.records import decode_recommendation
 from askwho.shared.settings import Settings
 from askwho.shared.store.database import Database
@@ -27,6 +28,8 @@ LEARNED_DAYS = 8
 ROUTED_DAYS = 3
 """After the days that are only learned from, these are played through, to fill the console."""
 PEOPLE = 240
+FEED_DAYS, FEED_PEOPLE = 16, 600
+"""A feed needs more people, or its askers would meet the limit on questions in an hour."""
 SPEED = 900
 """Simulated seconds in a real one: a question comes every second or two."""
 BANNER = "This community is simulated: its people, questions and figures are made up."
@@ -113,21 +116,17 @@ class _Demo(Embedded):
 
 
 def feed(settings: Settings, duration: float | None) -> None:
-    """Publish to a deployment on Kafka, as the community "simulated".
-
-    Its clock is the wall's, so this community is a busy one rather than a fast one.
-    """
+    """Publish to a deployment on Kafka, as the community "simulated"."""
     print(f"{BANNER}\nPublishing it as the community 'simulated'.", file=sys.stderr)
     opening = time.time()
-    busy = simulate(settings.seed, opening - DAY / 8, questions_per_day=15_000, people=20_000)
-    history, events = _split(map(_of_this_run(opening), busy), opening)
+    events = simulate(settings.seed, opening - FEED_DAYS * DAY, people=FEED_PEOPLE)
+    history, events = _split((_on_the_wall(event, opening) for event in events), opening)
     with Client(settings=settings) as client:
         client.publish(history, history=True)
         for event in events:
-            wait = max(seconds(event.created_at) - time.time(), 0)
-            if duration is not None and time.time() + wait > opening + duration:
+            if duration is not None and seconds(event.created_at) > opening + duration:
                 return
-            time.sleep(wait)
+            time.sleep(max(seconds(event.created_at) - time.time(), 0))
             client.publish([event])
 
 
@@ -138,14 +137,13 @@ def _split(events: Iterator[Event], at: float) -> tuple[list[Event], Iterator[Ev
     return history, chain([event], events)
 
 
-def _of_this_run(opening: float) -> Callable[[Event], Event]:
-    """Gives posts ids that an earlier run hasn't used, or they would be dropped as repeats."""
+def _on_the_wall(event: Event, opening: float) -> Event:
+    """A deployment's clock can't be sped up, so the events' times are drawn together instead."""
+    at = opening + (seconds(event.created_at) - opening) / SPEED
+    event = replace(event, created_at=datetime.fromtimestamp(at, UTC))
+    if isinstance(event, User):
+        return replace(event, daily_limit=3 * SPEED)  # one of its days holds so many of theirs
+    # With the ids of an earlier run, posts would be dropped as repeats.
     names = ("question_id", "answer_id", "comment_id", "vote_id")
-
-    def renamed(event: Event) -> Event:
-        ids = {
-            name: f"{opening:.0f}-{id_}" for name in names if (id_ := getattr(event, name, None))
-        }
-        return replace(event, **ids)
-
-    return renamed
+    ids = {name: f"{opening:.0f}-{id_}" for name in names if (id_ := getattr(event, name, None))}
+    return replace(event, **ids)

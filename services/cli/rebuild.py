@@ -21,7 +21,7 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
     from askwho.services.rebuild import rebuild
 
     if args.background:
-        os.nice(10)
+        os.nice(5)
     gc.set_threshold(100_000)
     with deployment(settings) as context:
         count = rebuild(

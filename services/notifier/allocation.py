@@ -29,21 +29,20 @@ class Choice(NamedTuple):
     place: int | None
     """In the ranking, if they are in it."""
     reason: Reason | None = None
-    reserved: bool = False
 
 
 class Allocator:
     """One community's prices, and the places that it owes to newcomers."""
 
-    def __init__(self, settings: Settings, fallback: list[str], sent: int, reserved: int) -> None:
-        """Of `sent` recent invitations, `reserved` took a place kept for newcomers."""
+    def __init__(self, settings: Settings, fallback: list[str]) -> None:
         self._settings = settings
         self._fallback = fallback
         self._prices = Prices()
-        self._owed = min(max(sent * settings.newcomer_share - reserved, 0), _MOST_PLACES_OWED)
+        self._owed = 0.0
 
     def remember(self, now: float, verdicts: Verdicts) -> None:
-        """Let a decision bear on later days' prices."""
+        """Let a decision bear on later ones."""
+        self._owed = verdicts.owed
         self._prices.note(now, _gains(verdicts))
 
     def choose(
@@ -56,7 +55,7 @@ class Allocator:
         else:
             choices, bar = wave.best(size, self._prices)
             self._reserve(wave, choices, size)
-        verdicts = Verdicts(ranking.users, wave.chances, wave.refusals, bar)
+        verdicts = Verdicts(ranking.users, wave.chances, wave.refusals, bar, self._owed)
         self.remember(rules.now, verdicts)
         return sorted(choices, key=lambda choice: -choice.chance), verdicts
 
@@ -65,7 +64,7 @@ class Allocator:
         self._owed = min(self._owed + share * len(choices), _MOST_PLACES_OWED)
         # A place that would stay empty costs nothing, so it needn't be owed.
         while len(choices) < size and (extra := wave.interested(choices)):
-            choices.append(extra._replace(reserved=False))
+            choices.append(extra)
         if self._owed < 1 or len(choices) < size:
             return
         if extra := wave.interested(choices[:-1]) or wave.newcomer(choices[:-1]):
@@ -107,7 +106,7 @@ class _Wave:
         taken = {choice.place for choice in chosen}
         for place in np.flatnonzero((answers > 0) & (answers <= NEWCOMER_ANSWERS)).tolist():
             if place not in taken and self._left(self._users[place], place):
-                return self._choice(place)._replace(reason=_NEWCOMER, reserved=True)
+                return self._choice(place)._replace(reason=_NEWCOMER)
         return None
 
     def interested(self, chosen: list[Choice]) -> Choice | None:
@@ -127,7 +126,7 @@ class _Wave:
             if self._left(user, None if declared_lately else place):
                 subject = "this subject" if question.audience else matches[user]
                 reason = Reason("interests", f"Declared an interest in {subject}")
-                return self._unranked(user, reason)._replace(reserved=True)
+                return self._unranked(user, reason)
         return None
 
     def _left(self, user_id: str, place: int | None = None) -> int:

@@ -52,10 +52,7 @@ class Minutes:
                     "verdicts": decision.verdicts and ledger.encode(decision.verdicts),
                 }
             )
-            invitations += [
-                row | {"user_id": choice.user_id, "reserved": choice.reserved}
-                for choice in decision.choices
-            ]
+            invitations += [row | {"user_id": choice.user_id} for choice in decision.choices]
         self._insert(schema.recommendations, records)
         self._insert(schema.invitations, invitations)
         return [] if self._shadow else [Outgoing(r["question_id"], r["record"]) for r in records]

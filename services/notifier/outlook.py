@@ -55,11 +55,10 @@ class Outlook:
     def allocator(self, connection: Connection, now: float) -> Allocator:
         if self._allocator is None:
             start = (now // DAY - MEMORY_DAYS) * DAY
-            counts = ledger.reserved_counts(connection, self._community, start)
             settings = self._context.settings
             gone = self.erased_among(list(settings.fallback))
             fallback = [user for user in dict.fromkeys(settings.fallback) if user not in gone]
-            self._allocator = Allocator(settings, fallback, *counts)
+            self._allocator = Allocator(settings, fallback)
             for at, verdicts in ledger.verdicts_since(connection, self._community, start):
                 self._allocator.remember(at, verdicts)
         return self._allocator

@@ -32,6 +32,8 @@ class Verdicts(Struct, frozen=True):
     """The rule that kept each out, as far down the ranking as the notifier had to look."""
     bar: float
     """What the best person left out was worth."""
+    owed: float
+    """The places that were then owed to newcomers."""
 
 
 @dataclass(slots=True)
@@ -119,13 +121,6 @@ def loads(connection: Connection, community: str, start: float, end: float) -> C
     """How many invitations each person got from `start` until just before `end`."""
     sent = select(_i.user_id).where(_i.community == community, _i.at >= start, _i.at < end)
     return Counter(connection.scalars(sent))
-
-
-def reserved_counts(connection: Connection, community: str, start: float) -> tuple[int, int]:
-    """How many invitations there have been since `start`, and how many took a kept place."""
-    sent = select(_i.reserved).where(_i.community == community, _i.at >= start)
-    flags = connection.scalars(sent).all()
-    return len(flags), sum(flags)
 
 
 def verdicts_since(
@@ -234,6 +229,5 @@ def _clean_verdicts(data: bytes | None, user_id: str) -> bytes | None:
     old = decode_verdicts(data)
     kept = [place for place, user in enumerate(old.users) if user != user_id]
     refusals = {user: rule for user, rule in old.refusals.items() if user != user_id}
-    return encode(
-        Verdicts([old.users[n] for n in kept], [old.chances[n] for n in kept], refusals, old.bar)
-    )
+    users, chances = [old.users[n] for n in kept], [old.chances[n] for n in kept]
+    return encode(replace(old, users=users, chances=chances, refusals=refusals))

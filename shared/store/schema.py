@@ -125,7 +125,6 @@ invitations = Table(
     _key("user_id"),
     _required("wave", Integer),
     _required("at", Double),
-    _required("reserved", Boolean),  # took a place kept for newcomers
     Index("invitations_at", "community", "at"),
 )
 

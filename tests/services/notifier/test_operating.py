@@ -46,7 +46,7 @@ def test_shadow_records_without_delivering_and_pause_invites_nobody(embedded):
     )
 
     communities.set_mode(deployment.database, "default", "paused", 10)
-    deployment.send(*regulars(NOON)[:2], question("q2", NOON), community="other")
+    deployment.send(*record_of("ann", 1, NOON), question("q2", NOON), community="other")
     assert [deployment.route(question("q2", NOON))[key] for key in ("status", "experts")] == [
         "paused",
         [],

@@ -33,7 +33,6 @@ def upgrade() -> None:
         sa.Column("user_id", sa.Text(), nullable=False),
         sa.Column("wave", sa.Integer(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
-        sa.Column("reserved", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("community", "question_id", "user_id"),
     )
     op.create_index("invitations_at", "invitations", ["community", "at"])
