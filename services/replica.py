@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import askwho.models
 from askwho.models.model import Model
@@ -19,7 +19,7 @@ from askwho.shared.store.snapshots import Snapshot
 
 log = logging.getLogger(__name__)
 
-M = TypeVar("M", bound=Model)  # type: ignore[type-arg]
+M_co = TypeVar("M_co", bound=Model[Any], covariant=True)
 Out = TypeVar("Out")
 
 # These bound what a crash leaves to catch up on.
@@ -29,11 +29,16 @@ _IDLE_SECONDS = 5
 _IDLE_EVENTS = 2_000
 
 
-class Replica(Generic[M]):
+class Replica(Generic[M_co]):
     """Starts from the stored snapshot, or from nothing where that is of no use."""
 
     def __init__(
-        self, context: Context, community: str, service: str, generation: int, make: Callable[[], M]
+        self,
+        context: Context,
+        community: str,
+        service: str,
+        generation: int,
+        make: Callable[[], M_co],
     ) -> None:
         self.context = context
         self.community = community

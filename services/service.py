@@ -39,7 +39,7 @@ class Service(ABC, Generic[In, Out]):
 
     name: ClassVar[str]
 
-    def __init__(self, context: Context, community: str, publish: Callable[[Out], None]) -> None:
+    def __init__(self, context: Context, community: str, publish: Callable[[Out], object]) -> None:
         """`publish` returns only once its batch has been delivered."""
         self.context = context
         self.community = community

@@ -30,9 +30,8 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
     if args.json:
         print_json(report)
         return
-    print(
-        f"{'':10}{'questions':>10}  {f'answered within {args.window}':26}median minutes to that answer"
-    )
+    answered = f"answered within {args.window}"
+    print(f"{'':10}{'questions':>10}  {answered:26}median minutes to that answer")
     for name, arm in (("invited", report.invited), ("held out", report.holdout)):
         rate = _interval(arm.answer_rate, "{:.1%}".format)
         wait = _interval(arm.seconds_to_answer, lambda seconds: f"{seconds / 60:.0f}")

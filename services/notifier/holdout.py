@@ -70,7 +70,8 @@ def _waits(connection: Connection, community: str, asked_by: float) -> dict[str,
             entries.c.type == "answer",
         )
     ).all()
-    roster, first = journal.roster(connection, community), defaultdict(lambda: np.inf)
+    roster = journal.roster(connection, community)
+    first: defaultdict[str, float] = defaultdict(lambda: np.inf)
     for question_id, asker, user_id, at in answers:
         if user_id is None or (user_id != asker and not roster[user_id].bot):
             first[question_id] = min(first[question_id], at)

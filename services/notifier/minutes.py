@@ -34,7 +34,8 @@ class Minutes:
 
     def write(self, first_number: int) -> list[Outgoing]:
         """Record the decisions, and return those that are to be published."""
-        records, invitations = [], []
+        records: list[dict[str, Any]] = []
+        invitations = []
         for number, decision in enumerate(self._decisions, first_number):
             row = {
                 "community": self._community,

@@ -30,7 +30,7 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
     name = "notifier"
 
     def __init__(
-        self, context: Context, community: str, publish: Callable[[list[Outgoing]], None]
+        self, context: Context, community: str, publish: Callable[[list[Outgoing]], object]
     ) -> None:
         super().__init__(context, community, publish)
         with context.database.read() as connection:

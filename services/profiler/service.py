@@ -25,7 +25,7 @@ class Profiler(Service[EventBatch, UpdateBatch]):
     name = "profiler"
 
     def __init__(
-        self, context: Context, community: str, publish: Callable[[UpdateBatch], None]
+        self, context: Context, community: str, publish: Callable[[UpdateBatch], object]
     ) -> None:
         with context.database.write() as connection:
             communities.register(connection, community, context.settings.max_communities)

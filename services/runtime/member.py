@@ -7,8 +7,9 @@ from typing import Any
 
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import DefaultPartitioner
+from faust import Stream
 from faust.exceptions import FaustError
-from faust.types import TP, EventT, Message, StreamT
+from faust.types import TP, EventT, Message
 
 from askwho.services.runtime.faust_driver import make_app
 from askwho.services.runtime.station import TransportError
@@ -27,7 +28,7 @@ class Member:
         self._prefix = settings.topic_prefix
         self._topic = self._prefix + topic
         self._app = make_app(settings, service, datadir)
-        self._app.on_partitions_assigned.connect(self._assigned)
+        self._app.on_partitions_assigned.connect(self._assigned)  # type: ignore[arg-type]
         self._own: set[int] | None = None
         self._partitions: list[int] = []
         self._readers: list[_Reader] = []
@@ -96,7 +97,7 @@ class _Reader:
 
     def __init__(self, handle: Handler) -> None:
         self._handle = handle
-        self._gathered: list[EventT] = []
+        self._gathered: list[EventT[bytes]] = []
         self._bytes = 0
         self._in_hand = 0
         self._room = asyncio.Event()
@@ -109,7 +110,7 @@ class _Reader:
     def waiting(self) -> int:
         return len(self._gathered) + self._in_hand
 
-    async def agent(self, stream: StreamT[bytes]) -> None:
+    async def agent(self, stream: Stream[bytes]) -> None:
         async for event in stream.noack().events():
             self._gathered.append(event)
             self._bytes += len(event.message.value or b"")

@@ -13,7 +13,7 @@ from askwho.services.profiler.service import Profiler
 from askwho.services.runtime.station import Station
 from askwho.services.scorer.service import Scorer
 from askwho.services.service import Context
-from askwho.shared.batches import EventBatch, Outgoing, RankingBatch, UpdateBatch
+from askwho.shared.batches import BATCH_EVENTS, EventBatch, Outgoing, RankingBatch, UpdateBatch
 from askwho.shared.events import Event, stamped
 from askwho.shared.store import journal
 from askwho.shared.store.leases import FencedError
@@ -21,8 +21,6 @@ from askwho.shared.store.leases import FencedError
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-BATCH_EVENTS = 1000
 
 
 def batched(
@@ -58,7 +56,7 @@ class Pipeline:
     def submit(self, events: Iterable[Event], history: bool = False) -> None:
         """Once this returns, the events are in the journal."""
         for batch in batched(events, self.context.now, history):
-            _retaking(partial(self.profiler.handle, batch.community, batch, len(batch.events)))
+            _retaking(partial(self.profiler.handle, batch))
 
     def tick(self) -> bool:
         """Do what is due. Returns whether more is due at once."""
@@ -96,11 +94,11 @@ class Pipeline:
     def _score(self, batch: UpdateBatch) -> None:
         # In a deployment the events are safe by now, and a failed scorer reads them again later.
         step = self.scorer.offer if self.context.durable else self.scorer.handle
-        step(batch.community, batch, len(batch.updates))
+        step(batch)
 
     def _notify(self, batch: RankingBatch) -> None:
         self._observe(batch)
-        self.notifier.handle(batch.community, batch, len(batch.clocks))
+        self.notifier.handle(batch)
 
 
 def _retaking(work: Callable[[], T]) -> T:

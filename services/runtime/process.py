@@ -30,7 +30,7 @@ async def serve(
     context: Context,
     runtime: Runtime,
     services: Collection[str],
-    alongside: Callable[[asyncio.Event], Awaitable[None]] = asyncio.Event.wait,
+    alongside: Callable[[asyncio.Event], Awaitable[object]] = asyncio.Event.wait,
     simulated: bool = False,
     announce: Callable[[str], None] = lambda _: None,
 ) -> None:

@@ -42,7 +42,7 @@ def profile(
     with scratch_context(settings or Settings()) as context:
         profiler = Station(Profiler, context, ready.append)
         for batch in batched(events, context.now):
-            profiler.handle(batch.community, batch, len(batch.events))
+            profiler.handle(batch)
             for done in ready:
                 yield done.community, [fact for update in done.updates for fact in update.facts]
             ready.clear()

@@ -10,11 +10,12 @@ from sqlalchemy.exc import DBAPIError
 
 from askwho.services.service import Context, Service
 from askwho.shared import metrics
+from askwho.shared.batches import EventBatch, RankingBatch, UpdateBatch
 from askwho.shared.store.leases import FencedError
 
 log = logging.getLogger(__name__)
 
-In = TypeVar("In")
+In = TypeVar("In", bound=EventBatch | UpdateBatch | RankingBatch)
 Out = TypeVar("Out")
 
 _SWEEP_SECONDS = 0.9
@@ -58,22 +59,22 @@ class Station(Generic[In, Out]):
             metrics.FAILURES.labels(self.name).inc()
             raise
 
-    def handle(self, community: str, batch: In, size: int) -> None:
+    def handle(self, batch: In) -> None:
         self._context.progress()
         started, self._publishing = time.perf_counter(), 0.0
-        with self.serving(community) as service:
+        with self.serving(batch.community) as service:
             service.handle(batch)
         spent = time.perf_counter() - started - self._publishing
         metrics.STAGE_SECONDS.labels(self.name).observe(spent)
-        metrics.BATCH_SIZE.labels(self.name).observe(size)
-        if community not in self._busy:
-            self._busy.append(community)
+        metrics.BATCH_SIZE.labels(self.name).observe(batch.size)
+        if batch.community not in self._busy:
+            self._busy.append(batch.community)
 
-    def offer(self, community: str, batch: In, size: int) -> bool:
+    def offer(self, batch: In) -> bool:
         """Like `handle`, but a community's own failure only makes this return False."""
-        if not self.is_resting(community):
-            with self.contained(community):
-                self.handle(community, batch, size)
+        if not self.is_resting(batch.community):
+            with self.contained(batch.community):
+                self.handle(batch)
                 return True
         return False
 

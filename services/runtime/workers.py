@@ -147,13 +147,13 @@ class ProfilerWorker(Worker):
         try:
             with self.station.serving(batch.community):
                 loaded = True
-            self.station.handle(batch.community, batch, len(batch.events))
+            self.station.handle(batch)
         except SHARED_ERRORS:
             raise
         except Exception as error:
             if loaded and len(batch.events) > 1:
-                for half in wire.halves(batch):
-                    self._record(half)
+                for part in batch.parts():
+                    self._record(part)
                 return
             if not isinstance(error, InvalidEventError):
                 log.exception("the profiler of %r failed", batch.community)
@@ -184,7 +184,7 @@ class ScorerWorker(Worker):
     def step(self, values: list[bytes | None]) -> None:
         # A batch that fails isn't lost: the scorer reads it from the journal when it recovers.
         for batch in wire.decode(values, UpdateBatch):
-            self.station.offer(batch.community, batch, len(batch.updates))
+            self.station.offer(batch)
 
     def publish(self, batch: RankingBatch) -> None:
         self.send(broker.EXPERT_RANKINGS, wire.encode(batch))
@@ -196,7 +196,7 @@ class NotifierWorker(Worker):
 
     def step(self, values: list[bytes | None]) -> None:
         for batch in wire.decode(values, RankingBatch):
-            if not self.station.offer(batch.community, batch, len(batch.clocks)):
+            if not self.station.offer(batch):
                 with self.context.database.write() as connection:
                     parked.add(connection, batch)
 

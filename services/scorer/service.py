@@ -39,7 +39,7 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
     name = "scorer"
 
     def __init__(
-        self, context: Context, community: str, publish: Callable[[RankingBatch], None]
+        self, context: Context, community: str, publish: Callable[[RankingBatch], object]
     ) -> None:
         super().__init__(context, community, publish)
         with context.database.read() as connection:

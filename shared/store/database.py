@@ -167,7 +167,7 @@ def is_transient(error: DBAPIError) -> bool:
     state = getattr(error.orig, "sqlstate", None)
     if state is None:
         return error.connection_invalidated or isinstance(error, OperationalError)
-    return state.startswith(_TRANSIENT_STATES)
+    return str(state).startswith(_TRANSIENT_STATES)
 
 
 def _address(url: str) -> URL:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Row, Select, bindparam, func, select, text
+from sqlalchemy import BindParameter, Connection, Row, Select, bindparam, func, select, text
 
 from askwho.shared.batches import Update
 from askwho.shared.events import Answer, Event, User, Vote, encode_event, type_of
@@ -19,6 +19,7 @@ END = 2**62
 """A number later than any in the journal."""
 
 decode_event = msgspec.json.Decoder(Event).decode
+_decode_user = msgspec.json.Decoder(User).decode
 decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
 encode_facts = msgspec.msgpack.Encoder().encode
 
@@ -27,7 +28,7 @@ _LATE_SECONDS = 3600
 
 _c = journal.c
 _OF = _c.community == bindparam("community")
-_AMONG = bindparam("among", expanding=True)
+_AMONG: BindParameter[Any] = bindparam("among", expanding=True)
 _KEYS = select(_c.key).where(_OF, _c.key.in_(_AMONG))
 _THREADS = select(_c.question_id, _c.seq, _c.at, _c.event).where(_OF, _c.question_id.in_(_AMONG))
 _ANSWERS = select(_c.answer_id, _c.question_id, _c.seq, _c.at, _c.event).where(
@@ -140,7 +141,7 @@ def by_answer(
 def user_entries(connection: Connection, community: str, after: int = 0) -> list[tuple[int, User]]:
     """The `user` events after an entry, with their numbers."""
     rows = connection.execute(_ROSTER, {"community": community, "after": after})
-    return [(seq, decode_event(event)) for seq, _, event in rows]
+    return [(seq, _decode_user(event)) for seq, _, event in rows]
 
 
 def roster(connection: Connection, community: str) -> Roster:
@@ -156,7 +157,7 @@ def roster_of(connection: Connection, community: str, user_id: str, at: float) -
     members = Roster()
     own = select(_c.event).filter_by(community=community, user_id=user_id, type="user")
     for event in connection.scalars(own.where(_c.at <= at).order_by(_c.seq)):
-        members.apply(decode_event(event))
+        members.apply(_decode_user(event))
     return members
 
 
@@ -230,7 +231,7 @@ def updates(
 
 
 def _among(
-    connection: Connection, query: Select[Any], community: str, values: Sequence[Any]
-) -> Iterator[Row[Any]]:
+    connection: Connection, query: Select[*tuple[Any, ...]], community: str, values: Sequence[Any]
+) -> Iterator[Row[*tuple[Any, ...]]]:
     for part in in_parts(values):
         yield from connection.execute(query, {"community": community, "among": part}).all()

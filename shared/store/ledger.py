@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import BindParameter, Connection, bindparam, func, select
 
 from askwho.shared.batches import Outgoing
 from askwho.shared.rankings import Ranking
@@ -56,7 +56,7 @@ decode_verdicts = msgspec.msgpack.Decoder(Verdicts).decode
 _decode_ranking = msgspec.msgpack.Decoder(Ranking).decode
 
 _r, _i, _t = recommendations.c, invitations.c, routes.c
-_AMONG = bindparam("among", expanding=True)
+_AMONG: BindParameter[Any] = bindparam("among", expanding=True)
 _ROUTES = select(*(_t[name] for name in Route.__slots__)).where(
     _t.community == bindparam("community"), _t.question_id.in_(_AMONG)
 )

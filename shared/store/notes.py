@@ -14,7 +14,10 @@ class Notes:
 
     def get(self, community: str, key: str) -> bytes | None:
         with self.database.read() as connection:
-            return connection.scalar(select(notes.c.value).filter_by(community=community, key=key))
+            value: bytes | None = connection.scalar(
+                select(notes.c.value).filter_by(community=community, key=key)
+            )
+        return value
 
     def find(self, community: str, prefix: str) -> dict[str, bytes]:
         """All values whose key begins with `prefix`."""

@@ -23,7 +23,8 @@ def test_words_of_any_language(given_text, expected):
     "body",
     [
         "<p>First <b>bo</b>ld one</p><p>Second &amp; last<script>alert(1)</script></p>",
-        '<div>\n\n    <p>First <a rel="nofollow" href="/x">bold</a> one</p>\n</div><p>Second last</p>',
+        '<div>\n\n    <p>First <a rel="nofollow" href="/x">bold</a> one</p>\n</div>'
+        "<p>Second last</p>",
         "First **bold** [one](https://example.org/path)\n\n# Second last",
         "First bold one. Second https://example.org/path last",
     ],

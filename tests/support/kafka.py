@@ -21,7 +21,9 @@ class Kafka(Broker):
         self.secure_address = f"127.0.0.1:{free_port()}"
         properties = {
             "listeners": f"SASL_SSL://{self.secure_address}",
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
+            "listener.security.protocol.map": (
+                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL"
+            ),
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": str(both),
             "sasl.enabled.mechanisms": "SCRAM-SHA-512",
