@@ -61,7 +61,8 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
                 metrics.LATENCY_SECONDS.observe(max(waited, 0))
 
     def attend(self) -> None:
-        with self.context.database.read() as connection:
+        with self.context.database.write() as connection:
+            self.lease.hold(connection)  # what waits may be the work of a later holder
             batches = parked.batches(connection, self.community)
         for batch in batches:
             self.handle(batch)

@@ -16,9 +16,12 @@ from askwho.shared.settings import Settings
 
 # A dead worker's communities wait this long. With the rebalance, they resume within 20 s.
 SESSION_SECONDS = 9
+HEARTBEAT_SECONDS = 1
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
+    logger = driver.logger
+
     def _create_worker_consumer(self, transport: Any) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
@@ -26,6 +29,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    logger = driver.logger
+
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
@@ -58,6 +63,8 @@ class _Transport(driver.Transport):
 
 
 class App(faust.App):
+    logger = faust.App.logger
+
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
 
@@ -74,7 +81,7 @@ def make_app(settings: Settings, service: str, datadir: str) -> App:
         broker_credentials=_credentials(settings),
         broker_client_id=f"askwho-{service}",
         broker_session_timeout=SESSION_SECONDS,
-        broker_heartbeat_interval=1,
+        broker_heartbeat_interval=HEARTBEAT_SECONDS,
         broker_request_timeout=30,
         broker_rebalance_timeout=25,
         broker_commit_interval=1,

@@ -7,7 +7,6 @@ from typing import Any
 
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import DefaultPartitioner
-from faust import Stream
 from faust.exceptions import FaustError
 from faust.types import TP, EventT, Message
 
@@ -82,6 +81,7 @@ class Member:
 
     async def stop(self) -> None:
         """Commit what was acknowledged, and leave the group."""
+        self._app.conf.stream_wait_empty = False  # what is unacknowledged now will stay so
         await self._app.stop()
 
     async def _assigned(self, _: object, assigned: set[TP], **__: Any) -> None:
@@ -110,7 +110,7 @@ class _Reader:
     def waiting(self) -> int:
         return len(self._gathered) + self._in_hand
 
-    async def agent(self, stream: Stream[bytes]) -> None:
+    async def agent(self, stream: Any) -> None:
         async for event in stream.noack().events():
             self._gathered.append(event)
             self._bytes += len(event.message.value or b"")

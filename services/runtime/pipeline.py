@@ -60,14 +60,14 @@ class Pipeline:
 
     def tick(self) -> bool:
         """Do what is due. Returns whether more is due at once."""
-        more = [_retaking(station.tick) for station in self._stations]
+        more = [station.tick() for station in self._stations]
         return any(more)
 
     def settle(self, *stations: Station[Any, Any]) -> None:
         """Do all that is due now, in these stations or in all."""
         for station in stations or self._stations:
             station.hasten()
-            while _retaking(station.tick):
+            while station.tick():
                 pass
 
     def models(self, community: str) -> Models:

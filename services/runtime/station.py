@@ -90,7 +90,7 @@ class Station(Generic[In, Out]):
         for community in communities:
             if self.is_resting(community):
                 continue
-            with self.contained(community), self.serving(community) as service:
+            with self._yielding(community), self.serving(community) as service:
                 if community in waiting:
                     service.attend()
                 if service.tick():
@@ -120,11 +120,8 @@ class Station(Generic[In, Out]):
         """Let go of communities, saving what can still be saved."""
         for community in [community for community in self._held if leaving(community)]:
             self._context.progress()
-            try:
-                with self.contained(community):
-                    self._held.pop(community).close()
-            except FencedError:
-                log.info("another %s has %r already", self.name, community)
+            with self._yielding(community):
+                self._held.pop(community).close()
         self._busy = [community for community in self._busy if community in self._held]
         self._count()
 
@@ -132,6 +129,15 @@ class Station(Generic[In, Out]):
         """Let go of every community at once, saving nothing."""
         self._held, self._busy = {}, []
         self._count()
+
+    @contextmanager
+    def _yielding(self, community: str) -> Iterator[None]:
+        """With no batch in hand, a community that someone else has taken is simply let go."""
+        try:
+            with self.contained(community):
+                yield
+        except FencedError as error:
+            log.info("%s", error)
 
     def _pass_on(self, batch: Out) -> None:
         started = time.perf_counter()

@@ -18,6 +18,7 @@ from askwho.services.notifier.service import Notifier
 from askwho.services.profiler import intake
 from askwho.services.profiler.service import Profiler
 from askwho.services.runtime import wire
+from askwho.services.runtime.faust_driver import HEARTBEAT_SECONDS
 from askwho.services.runtime.lane import Lane
 from askwho.services.runtime.member import Member
 from askwho.services.runtime.runtime import TICK_SECONDS, pause
@@ -31,12 +32,13 @@ from askwho.shared.errors import AskwhoError, InvalidEventError
 from askwho.shared.events import encode_event
 from askwho.shared.records import DeadLetter
 from askwho.shared.store import dead_letters, parked
+from askwho.shared.store.leases import FencedError
 
 log = logging.getLogger(__name__)
 
 
 class Worker(ABC):
-    """Stays in its consumer group. When it is fenced or cut off, it leaves and joins again.
+    """Stays in its consumer group. When it is cut off, it leaves and joins again.
 
     What it had not acknowledged then goes to whoever owns the partition, itself included.
     """
@@ -76,7 +78,17 @@ class Worker(ABC):
 
     def subscribe(self, member: Member) -> None:
         async def handle(messages: list[Message]) -> None:
-            await self.lane.run(lambda: self.step([message.value for message in messages]))
+            values = [message.value for message in messages]
+            while True:
+                try:
+                    return await self.lane.run(lambda: self.step(values))
+                except FencedError as error:
+                    # Either this worker was given up for dead, which its next heartbeat will
+                    # tell, or the community has been away and come back, and is its to take.
+                    log.warning("a stale write was refused: %s", error)
+                    await asyncio.sleep(2 * HEARTBEAT_SECONDS)
+                    if not member.settled:
+                        raise
 
         member.read([self.topic], handle)
 

@@ -75,15 +75,19 @@ class Run:
         self.probe("frozen")
         sleeper.signal(signal.SIGCONT)
         eventually(
-            lambda: "FencedError" in sleeper.log.read_text(), 60, "the stale write's refusal"
+            lambda: "stale write was refused" in sleeper.log.read_text(),
+            60,
+            "the stale write's refusal",
         )
         self._retire(sleeper)
 
     def restart_broker(self):
+        self.until_ready()  # a worker that can't reach its servers at the start says so and exits
         self.kafka.stop(gently=False)
         self.kafka.start()
 
     def restart_database(self):
+        self.until_ready()
         self.postgres.stop()
         time.sleep(3)
         self.postgres.start()

@@ -71,7 +71,7 @@ def _serve(arguments, log, fault, file_limit):
     from askwho.services import replica
     from askwho.services.cli.main import main
 
-    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+    os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
     if file_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
     replica.SNAPSHOT_EVENTS = 50 if fault == "in a snapshot" else 1000
