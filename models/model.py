@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from askwho.shared.facts import Asked, Fact
 from askwho.shared.rankings import Ranking
@@ -41,6 +41,17 @@ class Model(ABC, Generic[Out]):
         """Continue, in a model just made, from what `save` gave."""
 
 
+class Learning(NamedTuple):
+    """How a ranker's training is going."""
+
+    steps: int
+    """Gradient steps behind the weights in use."""
+    loss: float
+    """The mean training loss of the latest round in use; 0 before the first."""
+    device_bytes: int
+    """What its weights take on a GPU."""
+
+
 class Ranker(Model[Ranking]):
     """Says who should answer. `apply` returns one ranking for each `Asked` fact."""
 
@@ -55,3 +66,7 @@ class Ranker(Model[Ranking]):
         that can't tell.
         """
         return []
+
+    def learning(self) -> Learning | None:
+        """None for a ranker that isn't trained by gradient steps."""
+        return None
