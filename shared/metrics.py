@@ -70,11 +70,11 @@ CONSUMER_LAG = _gauge("consumer_lag_messages", "Messages that wait for this work
 
 MODEL_UPDATED = _gauge(
     "model_updated_timestamp_seconds",
-    "When a ranker of this worker last took a step of learning into use.",
+    "When a ranker of this worker last took a round of learning into use.",
     "model",
 )
-MODEL_LOSS = _gauge("model_loss", "Mean training loss of that step.", "model")
-DEVICE_MEMORY = _gauge("device_memory_bytes", "GPU memory that torch holds; 0 on a CPU.")
+MODEL_LOSS = _gauge("model_loss", "Mean training loss of the latest round in use.", "model")
+DEVICE_MEMORY = _gauge("device_memory_bytes", "GPU memory of the rankers' weights; 0 on a CPU.")
 
 HIT_RATE = _gauge(
     "hit_rate_ratio",

@@ -45,6 +45,7 @@ class Deployment(Struct):
     clock: str
     daily_limit: int
     on_kafka: bool
+    demo: bool
 
 
 class QuestionQuery(InCommunity, kw_only=True):
@@ -94,6 +95,7 @@ class ConsoleApi:
             settings.clock,
             settings.daily_limit,
             bool(settings.broker),
+            self._in_demo,
         )
 
     async def get_live(self, _: Nothing) -> live.Live:
@@ -159,7 +161,7 @@ class ConsoleApi:
             topics = subjects.spelled(description, samples)
             return subjects.Subjects(
                 len(samples),
-                sorted((topic for topic in topics if topic.words), key=lambda t: -t.share),
+                subjects.in_use(topics),
                 subjects.clusters(description, topics, members),
                 subjects.thin(connection, community, samples, topics),
             )

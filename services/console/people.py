@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, func, select
 
@@ -18,8 +19,9 @@ from askwho.shared.store.schema import journal as table
 
 LISTED = 50
 LOAD_DAYS = 7
+_MOST_MATCHES = 1000
 _MOST_POSTS = 20_000
-_SHOWN_INVITATIONS = 10
+_SHOWN_INVITATIONS = 6
 _POSTS = ("question", "answer", "comment")
 
 _c, _i = table.c, invitations.c
@@ -66,7 +68,7 @@ class Record(Struct):
     name: str | None
     now: float
     preferences: Preferences
-    answers: int
+    answered: int
     last_post_at: float | None
     hours: list[int]
     days: list[int]
@@ -82,11 +84,12 @@ class Profile(Struct):
 
 def directory(connection: Connection, community: str, now: float, search: str) -> Directory:
     """Those who have answered most lately. A search also finds any name, and any whole id."""
-    reach = journal.head(connection, community).seq - recent.ENTRIES
+    reach = recent.reach(connection, community)
+    person = _c.user_id.concat("").label("person")  # steers off the index of everyone's posts
     rows = connection.execute(
-        select(_c.user_id.concat(""), func.count(), func.max(_c.at))
+        select(person, func.count(_c.question_id.distinct()), func.max(_c.at))
         .where(_c.community == community, _c.seq > reach, _c.type == "answer")
-        .group_by(_c.user_id.concat(""))  # or the planner walks the index of everyone's posts
+        .group_by(person)
     )
     answers = {user_id: (count, last) for user_id, count, last in rows if user_id}
     found = _matching(connection, community, set(answers), search) if search else set(answers)
@@ -104,12 +107,12 @@ def directory(connection: Connection, community: str, now: float, search: str) -
 def loads(connection: Connection, community: str, now: float) -> Counter[str]:
     """Each person's invitations on the last `LOAD_DAYS` UTC days."""
     sent = select(_i.user_id, func.count()).where(_i.community == community, _i.at >= _since(now))
-    return Counter(dict(connection.execute(sent.group_by(_i.user_id)).tuples().all()))
+    return Counter(dict(connection.execute(sent.group_by(_i.user_id)).all()))
 
 
 def record(connection: Connection, community: str, now: float, user_id: str) -> Record:
     """Raises `NotFoundError` for someone whom no event or invitation names."""
-    own = select(_c.type, _c.at).filter_by(community=community, user_id=user_id)
+    own = select(_c.type, _c.at, _c.question_id).filter_by(community=community, user_id=user_id)
     entries = connection.execute(own.limit(_MOST_POSTS)).all()
     sent = connection.execute(
         select(_i.at, _i.question_id)
@@ -118,7 +121,7 @@ def record(connection: Connection, community: str, now: float, user_id: str) -> 
     ).all()
     if not entries and not sent:
         raise NotFoundError(f"there is nobody called {user_id!r} in the community {community!r}")
-    posts = [at for kind, at in entries if kind in _POSTS]
+    posts = [at for kind, at, _ in entries if kind in _POSTS]
     hours = Counter(at % DAY // 3600 for at in posts)
     days = Counter((at - _since(now)) // DAY for at, _ in sent)
     shown = sent[:_SHOWN_INVITATIONS]
@@ -129,7 +132,7 @@ def record(connection: Connection, community: str, now: float, user_id: str) -> 
         member.name,
         now,
         _shown(member),
-        sum(kind == "answer" for kind, _ in entries),
+        len({question_id for kind, _, question_id in entries if kind == "answer"}),
         max(posts, default=None),
         [hours[hour] for hour in range(24)],
         [days[day] for day in range(LOAD_DAYS)],
@@ -138,14 +141,23 @@ def record(connection: Connection, community: str, now: float, user_id: str) -> 
 
 
 def _matching(connection: Connection, community: str, active: set[str], search: str) -> set[str]:
-    names = dict.fromkeys(active, "")
-    for _, event in journal.user_entries(connection, community):
-        names[event.user_id] = event.name or names.get(event.user_id, "")
-    own = select(_c.seq).filter_by(community=community, user_id=search).limit(1)
-    if connection.scalar(own):
-        names.setdefault(search, "")
     wanted = search.casefold()
-    return {id_ for id_, name in names.items() if wanted in f"{id_}\n{name}".casefold()}
+    found = {user_id for user_id in active if wanted in user_id.casefold()}
+    if connection.scalar(select(_c.seq).filter_by(community=community, user_id=search).limit(1)):
+        found.add(search)
+    # The databases fold letter case differently, and decoding every event would take too long.
+    spelling = msgspec.json.encode(wanted).decode()[1:-1]
+    described = select(_c.user_id, _c.event).where(_c.community == community, recent.USER_EVENTS)
+    maybe = {
+        user_id
+        for user_id, event in connection.execute(described).all()
+        if spelling in event.decode().casefold()
+    }
+    likeliest = sorted(maybe, key=lambda user_id: (user_id not in active, user_id))[:_MOST_MATCHES]
+    roster = recent.roster(connection, community, likeliest)
+    return found | {
+        id_ for id_ in likeliest if wanted in f"{id_}\n{roster[id_].name or ''}".casefold()
+    }
 
 
 def _since(now: float) -> float:

@@ -11,7 +11,7 @@ from askwho.shared.records import Recommendation, decode_recommendation
 from askwho.shared.store import journal, ledger
 from askwho.shared.threads import Thread
 
-LATEST = 12
+LATEST = 6
 
 
 class Heading(Struct):

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, select
 
 from askwho.services.monitoring import recent
 from askwho.shared import text
-from askwho.shared.facts import Asked
+from askwho.shared.facts import Answered, Asked, Document, Withdrawn
 from askwho.shared.store import journal
 from askwho.shared.store.schema import journal as table
 from askwho.shared.threads import Post
@@ -30,9 +30,13 @@ TERMS, WORDS = 30, 8
 THIN_QUESTIONS = 3
 """A subject is listed as thin once it has this many questions."""
 EXPERT_ANSWERS = 2
-"""An expert has answered this many of a subject's questions, and can be invited."""
-_THIN_SHOWN = 50
+"""An expert has lately answered this many of a subject's questions, and can be invited."""
+_THIN_SHOWN = 30
 _CLUSTER_TOPICS = 3
+_LEAST_SHARE = 0.005
+
+Subject = str | int
+"""A tag or, for questions that have none, the number of a topic."""
 
 
 class Sample(NamedTuple):
@@ -61,7 +65,7 @@ class Cluster(Struct):
 
 
 class ThinSubject(Struct):
-    """A tag or, for questions that have none, a topic."""
+    """`subject` is a tag, or the first words of a topic."""
 
     subject: str
     questions: int
@@ -80,7 +84,7 @@ class Subjects(Struct):
 
 def sample(connection: Connection, community: str) -> list[Sample]:
     """The latest public questions as they stand, the newest first."""
-    reach = journal.head(connection, community).seq - recent.ENTRIES
+    reach = recent.reach(connection, community)
     rows = connection.execute(
         select(table.c.facts)
         .where(table.c.community == community, table.c.seq > reach, table.c.type == "question")
@@ -90,8 +94,7 @@ def sample(connection: Connection, community: str) -> list[Sample]:
     topics: dict[str, int | None] = {}
     for fact in (f for packed in rows.scalars() if packed for f in journal.decode_facts(packed)):
         if isinstance(fact, Asked):
-            mix = fact.document.topics
-            topics.setdefault(fact.question_id, int(mix.argmax()) if len(mix) else None)
+            topics.setdefault(fact.question_id, _main_topic(fact.document))
     return [
         Sample(thread.question, topics[question_id], thread.answerers - {thread.asker})
         for question_id, thread in journal.threads(connection, community, topics).items()
@@ -110,6 +113,12 @@ def spelled(description: "Description", samples: list[Sample]) -> list[Topic]:
         Topic(number, share, [known[term] for term, _ in terms if term in known][:WORDS])
         for number, share, terms in description.topics
     ]
+
+
+def in_use(topics: list[Topic]) -> list[Topic]:
+    """The largest first. A small community leaves some topics with nothing but noise."""
+    used = (topic for topic in topics if topic.words and topic.share >= _LEAST_SHARE)
+    return sorted(used, key=lambda topic: -topic.share)
 
 
 def leading(mix: list[float], topics: list[Topic], count: int) -> list[Topic]:
@@ -135,21 +144,50 @@ def answer_counts(samples: Iterable[Sample]) -> Counter[str]:
 def thin(
     connection: Connection, community: str, samples: list[Sample], topics: list[Topic]
 ) -> list[ThinSubject]:
-    """The subjects that have one expert or none, the most asked about first."""
-    by_subject: defaultdict[str, list[Sample]] = defaultdict(list)
+    """The subjects of these questions that have one expert or none, the most asked about first."""
+    asked: defaultdict[Subject, list[Sample]] = defaultdict(list)
     for each in samples:
-        words = topics[each.topic].words if each.topic is not None and topics else []
-        for subject in text.normal_tags(each.post.tags) or filter(None, [" · ".join(words[:3])]):
-            by_subject[subject].append(each)
-    roster, found = recent.roster(connection, community, answer_counts(samples)), []
-    for subject, own in by_subject.items():
-        experts = [
-            user_id
-            for user_id, answers in answer_counts(own).items()
-            if answers >= EXPERT_ANSWERS
-            and not ((member := roster[user_id]).bot or member.suspended or member.opted_out)
-        ]
-        if len(own) >= THIN_QUESTIONS and len(experts) <= 1:
+        for subject in _subjects(text.normal_tags(each.post.tags), each.topic):
+            asked[subject].append(each)
+    experts, found = _experts(connection, community), []
+    for subject, own in asked.items():
+        name = subject if isinstance(subject, str) else " · ".join(_words(topics, subject)[:3])
+        if name and len(own) >= THIN_QUESTIONS and len(experts[subject]) <= 1:
             unanswered = sum(not each.answerers for each in own)
-            found.append(ThinSubject(subject, len(own), unanswered, next(iter(experts), None)))
+            found.append(
+                ThinSubject(name, len(own), unanswered, min(experts[subject], default=None))
+            )
     return sorted(found, key=lambda subject: (-subject.questions, subject.subject))[:_THIN_SHOWN]
+
+
+def _experts(connection: Connection, community: str) -> defaultdict[Subject, list[str]]:
+    standing: dict[tuple[str, str], Document] = {}
+    for _, fact in recent.facts(connection, community, recent.reach(connection, community)):
+        if isinstance(fact, Answered):
+            standing[fact.question_id, fact.user_id] = fact.question
+        elif isinstance(fact, Withdrawn):
+            standing.pop((fact.question_id, fact.user_id), None)
+    answers = Counter(
+        (subject, user_id)
+        for (_, user_id), question in standing.items()
+        for subject in _subjects(question.tags, None if question.tags else _main_topic(question))
+    )
+    versed = [pair for pair, count in answers.items() if count >= EXPERT_ANSWERS]
+    roster = recent.roster(connection, community, {user_id for _, user_id in versed})
+    experts = defaultdict(list)
+    for subject, user_id in versed:
+        if not ((member := roster[user_id]).bot or member.suspended or member.opted_out):
+            experts[subject].append(user_id)
+    return experts
+
+
+def _subjects(tags: tuple[str, ...], topic: int | None) -> tuple[Subject, ...]:
+    return tags if tags or topic is None else (topic,)
+
+
+def _main_topic(question: Document) -> int | None:
+    return int(question.topics.argmax()) if question.packed_topics else None
+
+
+def _words(topics: list[Topic], number: int) -> list[str]:
+    return topics[number].words if topics else []  # a rebuild may have left no topics

@@ -24,7 +24,6 @@ from askwho.shared import metrics
 from askwho.shared.events import Question
 from askwho.shared.facts import Answered, Asked, Withdrawn
 from askwho.shared.roster import Roster
-from askwho.shared.store import journal
 from askwho.shared.store.schema import communities, invitations, recommendations, routes
 from askwho.shared.threads import Thread
 
@@ -150,7 +149,7 @@ def _routed(connection: Connection, community: str) -> dict[str, _Routed]:
         .limit(RECOMMENDATIONS)
     )
     question_ids = set(connection.scalars(latest))
-    reach = journal.head(connection, community).seq - recent.ENTRIES
+    reach = recent.reach(connection, community)
     places = select(routes.c.question_id, routes.c.seq).where(
         routes.c.community == community, routes.c.question_id.in_(question_ids)
     )

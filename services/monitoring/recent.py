@@ -13,8 +13,15 @@ from askwho.shared.store.schema import journal as table
 
 ENTRIES = 20_000
 """How far back from the journal's end "recent" can reach."""
+USER_EVENTS = text("type = 'user'")
+"""Spelled out, as only a literal lets the planner use the partial index."""
 
 _c = table.c
+
+
+def reach(connection: Connection, community: str) -> int:
+    """The entry after which the recent ones begin."""
+    return journal.head(connection, community).seq - ENTRIES
 
 
 def facts(connection: Connection, community: str, after: int) -> list[tuple[int, Fact]]:
@@ -33,7 +40,7 @@ def user_entries(
 ) -> list[tuple[int, User]]:
     """Some people's `user` events in order, with their numbers."""
     # The index of `user` events is shorter than that of all that a few regulars have posted.
-    described = select(_c.seq, _c.event).where(_c.community == community, text("type = 'user'"))
+    described = select(_c.seq, _c.event).where(_c.community == community, USER_EVENTS)
     found = [
         (seq, journal.decode_event(event))
         for part in in_parts(list(user_ids))

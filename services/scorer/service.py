@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from askwho.models.model import Ranker
 from askwho.models.rankers import make_ranker
+from askwho.services.monitoring.learning import note_learning
 from askwho.services.replica import Replica
 from askwho.services.service import Context, Service
 from askwho.shared import metrics
@@ -97,6 +98,7 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
             self._target = self.replica.position
             return
         rankings = iter(advance(self.replica, updates))
+        note_learning(self.context.settings.model, self.replica.model)
         published = self.lease.published_through
         asked = [(u, f) for u in updates for f in u.facts if type(f) is Asked]
         ranked = [

@@ -9,7 +9,7 @@ export class Visit {
     Object.assign(this, { api, signal, deployment, community, parameters });
     const known = deployment.communities.find(({ name }) => name === community);
     this.exists = Boolean(known);
-    this.simulated = Boolean(known?.simulated);
+    this.simulated = known?.simulated ?? deployment.demo;
     this.names = new Map();
   }
 

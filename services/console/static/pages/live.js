@@ -3,7 +3,10 @@ import { card, fill, h, heading, loading, notice, pill, refresh, table, text, ti
 import { NONE, count, duration, moment, plural, rate, second } from "../format.js";
 import { expertList, invited, outcome, questionLink } from "../routing.js";
 
-const TONES = { ready: "good", starting: "warn", silent: "bad" };
+const TROUBLES = {
+  starting: ["Starting", "warn", "is loading its models or joining its group. A first start takes longest."],
+  silent: ["Silent", "bad", "has stopped sending heartbeats."],
+};
 
 export function live(visit) {
   const overTime = { x: second, span: 60, ticks: [10, 20, 30, 60, 120], height: 150 };
@@ -13,8 +16,12 @@ export function live(visit) {
   const latency = chart(visit.signal, "Time from question to recommendation", {
     ...overTime, labels: ["Median", "95th percentile"], y: duration,
   });
-  const [tiles, services, workers, letters, latest] = [".tiles", "", "", "", ""].map((kind) => h(kind));
+  const [tiles, services, letters, latest] = [h(".tiles"), h("div"), h("div"), h("div")];
+  const workers = h("ul.card.stack.tight", { hidden: true });
   fill(latest, loading());
+  // A list that moves can't be clicked.
+  let heldUntil = 0;
+  latest.addEventListener("pointermove", () => (heldUntil = Date.now() + 3000));
 
   async function readFlow() {
     const data = await visit.api.get("console/live");
@@ -24,15 +31,15 @@ export function live(visit) {
     latency.draw([times, ...["median", "p95"].map((name) => column((point) => point.latency?.[name] ?? null))]);
     refresh(tiles, figures(data));
     refresh(services, table(["Service", "Workers", "Events/s", "Lag", "Median", "95th"], data.services.map(service)));
-    refresh(workers, processes(data.workers));
+    const troubled = data.workers.filter(({ state }) => state !== "ready");
+    fill(workers, troubled.map(trouble)).hidden = !troubled.length;
     refresh(letters, deadLetters(data));
   }
 
   async function readLatest() {
     const routings = visit.exists ? await visit.get("console/latest") : [];
     await visit.meet(invited(routings.flatMap(({ recommendations }) => recommendations)));
-    // A list that moves can't be read or clicked.
-    if (latest.querySelector("ol:hover") && matchMedia("(hover: hover)").matches) return;
+    if (Date.now() < heldUntil) return;
     refresh(latest, routings.length
       ? h("ol.divided", routings.map((routing) => recommendation(visit, routing)))
       : notice("No recommendations yet", "New questions appear here. Imported history invites nobody."));
@@ -42,13 +49,14 @@ export function live(visit) {
   return [
     heading("Live", `All communities · ${runtime} · ranked by ${visit.deployment.model}`),
     visit.poll(2000, () => Promise.all([readFlow(), readLatest()])),
+    workers,
     tiles,
     h(".columns.wide-left",
-      card("Latest recommendations", "In this community. The list holds still while you point at it.", latest),
+      card("Latest recommendations", "In this community. Open a question for all the reasons.", latest),
       h(".stack",
         card("Throughput", null, flow.element),
         card("Question to recommendation", null, latency.element),
-        card("Services", "Lag is in messages, and times are those of one batch.", services, workers),
+        card("Services", "Lag is in messages, and times are those of one batch.", services),
         card("Dead letters", null, letters),
       ),
     ),
@@ -71,10 +79,9 @@ const service = ({ service, workers, events, lag, latency }) => [
   duration(latency?.p95),
 ];
 
-function processes(workers) {
-  const troubled = workers.filter(({ state }) => state !== "ready");
-  return h("ul.stack.tight", troubled.map(({ name, services, state }) =>
-    h("li.row.faint", pill(state, TONES[state]), `${services.join(", ")} at ${name}`)));
+function trouble({ name, services, state }) {
+  const [label, tone, meaning] = TROUBLES[state];
+  return h("li.row", pill(label, tone), `The process ${name} (${services.join(", ")}) ${meaning}`);
 }
 
 function deadLetters({ dead_letters, latest_dead_letters }) {

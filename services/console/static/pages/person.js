@@ -34,7 +34,7 @@ const limitOf = (visit, { preferences }) => preferences.daily_limit ?? visit.dep
 const summary = (visit, record) => [
   heading(text(record.name || record.user_id), record.name && text(record.user_id), h(".row", standing(record.preferences, record.now))),
   h(".tiles",
-    tile("Answers", count(record.answers), "posts and their edits"),
+    tile("Questions answered", count(record.answered)),
     tile("Last post", ago(record.last_post_at, record.now), record.last_post_at !== null && `${moment(record.last_post_at)} UTC`),
     tile("Invited today", count(record.days.at(-1)), `of at most ${count(limitOf(visit, record))}`),
     tile("Invited in 7 days", count(record.days.reduce((sum, each) => sum + each))),

@@ -19,7 +19,7 @@ export function quality(visit) {
         h(".tiles",
           hitRate(name, invited),
           hitRate(visit.simulated ? "Simulated baseline" : "Baseline", baseline),
-          tile("Questions judged", count(questions), "the latest that were routed and answered"),
+          tile("Questions judged", count(questions), "routed, and since answered"),
           tile("Invitations in 7 days", count(load.invitations), `to ${plural(load.people, "person", "people")}`),
         ),
         card(name,

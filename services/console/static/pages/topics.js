@@ -14,7 +14,7 @@ export function topics(visit) {
           card("Topics", `Each one's share of what is asked, with its words from ${source}.`,
             topics.length ? mix(topics, 8) : notice("No topics yet", "They form after about fifty questions.")),
           card("Subjects with one expert or none",
-            `An expert has answered two of a subject's questions among ${source}, and can be invited.`,
+            `Among ${source}. An expert has lately answered a subject twice, and can be invited.`,
             thinSubjects(visit, thin)),
         ),
         card("Clusters", "People who answer alike, with the most active of them.", clusters.length
@@ -27,7 +27,7 @@ export function topics(visit) {
 
 function thinSubjects(visit, thin) {
   if (!thin.length) return notice("None", "No subject with three questions or more depends on one person.");
-  return table(["Subject", "Asked", "Open", "Expert"], thin.map(({ subject, questions, unanswered, expert }) => [
+  return table(["Subject", "Asked", "Unanswered", "Expert"], thin.map(({ subject, questions, unanswered, expert }) => [
     text(subject),
     count(questions),
     count(unanswered),
