@@ -95,8 +95,10 @@ def prometheus(stack, program, deploy_folder, tmp_path_factory):
                 return [s for s in response.json()["data"]["result"] if s["value"][1] != "NaN"]
         return []
 
-    command = [program("prometheus"), f"--web.listen-address={address}", "--log.level=error"]
-    with subprocess.Popen(command, cwd=folder) as server:
+    # Debian's build would otherwise take the machine's own configuration and data.
+    paths = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
+    command = [program("prometheus"), *paths, f"--web.listen-address={address}"]
+    with subprocess.Popen(command) as server:
         yield query
         server.kill()
 
