@@ -22,7 +22,7 @@ from tqdm import tqdm
 from askwho.services.service import Context
 from askwho.shared.errors import AskwhoError
 from askwho.shared.store import schema
-from askwho.shared.store.database import Database
+from askwho.shared.store.database import Database, insert_new
 
 _FORMAT = "askwho-export"
 _BROKEN = (
@@ -74,8 +74,7 @@ def restore(context: Context, name: str) -> int:
     with _opened(name) as file, context.database.write() as connection:
         if connection.execute(select(schema.communities).limit(1)).first():
             raise AskwhoError("an export can only be restored into a database with no communities")
-        for table in schema.metadata.sorted_tables:
-            connection.execute(table.delete())
+        connection.execute(schema.secrets.delete())
         try:
             return _read(
                 connection, map(msgspec.json.decode, tqdm(file, unit=" rows", disable=None))
@@ -101,9 +100,7 @@ def _read(connection: Connection, lines: Iterator[Any]) -> int:
         )
         while part := list(islice(group, _rows_at_once(table))):
             rows = msgspec.convert(part, list[tuple[*kinds]])  # type: ignore[valid-type]
-            connection.execute(
-                table.insert(), [dict(zip(columns, row, strict=True)) for row in rows]
-            )
+            insert_new(connection, table, [dict(zip(columns, row, strict=True)) for row in rows])
             count += len(rows)
     if heading.get("rows") != count:
         raise EOFError("it ends early")

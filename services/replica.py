@@ -47,7 +47,7 @@ class Replica(Generic[M_co]):
         self.position = 0
         self.model = make()
         self._recipe = f"{type(self.model).__name__} {context.settings.seed} {_code_version()}"
-        self._holds_forgotten = False
+        self._holds_forgotten = self._unpurged = False
         with context.database.read() as connection:
             snapshot = snapshots.load(connection, community, service, generation)
         if snapshot and not self._restore(snapshot):
@@ -83,6 +83,9 @@ class Replica(Generic[M_co]):
         ):
             self.save(lease)
 
+    def purge_if_due(self) -> None:
+        self._unpurged = self._unpurged and not self.context.database.purge()
+
     def save(self, lease: Lease) -> None:
         """Store a snapshot. All output so far must have been delivered."""
         if not self.context.durable or (self.position == self._saved and not self._holds_forgotten):
@@ -92,8 +95,8 @@ class Replica(Generic[M_co]):
             lease.hold(connection)
             snapshots.save(connection, self.community, self.service, snapshot)
             snapshots.discard_before(connection, self.community, self.generation)
-        if self._holds_forgotten:
-            self.context.database.purge()
+        self._unpurged |= self._holds_forgotten
+        self.purge_if_due()
         self._saved, self._saved_at = self.position, self.context.monotonic()
         self._holds_forgotten = False
 

@@ -15,6 +15,8 @@ MAX_EVENT_BYTES = 512 * 1024
 MAX_YEARS_AHEAD = 10
 
 Id = Annotated[str, Meta(min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
+# Shorter, so that with two ids it always fits a row of a PostgreSQL index.
+CommunityId = Annotated[str, Meta(min_length=1, max_length=128, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Meta(max_length=256)]
 Labels = Annotated[tuple[Label, ...], Meta(max_length=100)]
 Groups = Annotated[tuple[Label, ...], Meta(max_length=1000)]
@@ -26,7 +28,7 @@ class BaseEvent(
 ):
     """What every event may have. `created_at` defaults to the time of receipt."""
 
-    community: Id = DEFAULT_COMMUNITY
+    community: CommunityId = DEFAULT_COMMUNITY
     created_at: Time | None = None
 
 
@@ -170,6 +172,9 @@ def parse_event(
             raise InvalidEventError(
                 f"`{name}` must lie between the year 1700 and {MAX_YEARS_AHEAD} years from now"
             )
+    if isinstance(event, User) and event.away_until:
+        # "Away for ever" is often written as a time that has no UTC equivalent.
+        return msgspec.structs.replace(event, away_until=min(max(event.away_until, _EPOCH), _NEVER))
     return event
 
 
@@ -204,6 +209,7 @@ def seconds(moment: datetime | None) -> float:
 
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 def _horizon() -> float:

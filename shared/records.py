@@ -1,11 +1,13 @@
 """The records that askwho publishes."""
 
 import uuid
+from collections.abc import Container
 from datetime import datetime
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 Status = Literal[
     "routed",
@@ -18,6 +20,7 @@ Status = Literal[
     "asker_limit",
     "holdout",
     "paused",
+    "erased",
 ]
 ReasonKind = Literal[
     "similar_answer", "shared_tags", "recent_activity", "newcomer", "interests", "fallback"
@@ -55,6 +58,18 @@ class Recommendation(Struct, frozen=True, omit_defaults=True):
     experts: list[Expert]
     shadow: bool = False
     """Decided in shadow mode: recorded, and delivered to nobody."""
+
+    def without(self, cited: Container[str], user_id: str | None = None) -> "Recommendation":
+        """The record less the reasons that cite some questions, and less one person."""
+        experts = [
+            replace(
+                expert, reasons=[r for r in expert.reasons if (r.question_id or "") not in cited]
+            )
+            for expert in self.experts
+            if expert.user_id != user_id
+        ]
+        status = "erased" if self.experts and not experts else self.status
+        return replace(self, experts=experts, status=status)
 
 
 class DeadLetter(Struct, frozen=True):

@@ -65,7 +65,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         "sqlite:///askwho.db"
     )
     community: Annotated[
-        str, _about("community to act on, and that of events that name none", min_length=1)
+        str,
+        _about(
+            "community to act on, and that of events that name none", min_length=1, max_length=128
+        ),
     ] = "default"
     clock: Annotated[
         Literal["wall", "event"], _about("whose time it is; `event` plays history through")
@@ -133,8 +136,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     discourse_messages: Annotated[bool, _about("invite by Discourse private message")] = False
 
     discourse_url: Annotated[str, _url("address of the Discourse forum")] = ""
-    discourse_api_key: Annotated[str, _about("its API key", extra=_SECRET)] = ""
-    discourse_api_user: Annotated[str, _about("the user that the key acts as")] = "system"
+    discourse_api_key: Annotated[str, _about("its API key", pattern=r"^[!-~]*$", extra=_SECRET)] = (
+        ""
+    )
+    discourse_api_user: Annotated[
+        str, _about("the user that the key acts as", pattern=r"^[!-~]+$")
+    ] = "system"
     discourse_secret: Annotated[str, _about("secret of its webhook", extra=_SECRET)] = ""
     discourse_public_categories: Annotated[
         tuple[int, ...], _about("ids of categories that anyone may read")
@@ -194,7 +201,10 @@ def load_settings(
         if isinstance(value, str) and isinstance(setting.default, tuple):
             value = [part.strip() for part in value.split(",") if part.strip()]
         if value is not None:
-            values[setting.name] = value
+            # A secret that was read from a file ends in a newline.
+            values[setting.name] = (
+                value.strip() if setting.secret and isinstance(value, str) else value
+            )
     try:
         return msgspec.convert(
             values,

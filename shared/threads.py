@@ -1,6 +1,5 @@
 """The present state of one question's thread, folded from its events in any order."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,19 +50,17 @@ class Fields:
 class Post(Fields):
     """A question or an answer, with its edits applied."""
 
-    __slots__ = ("at", "revision")
+    __slots__ = ("at", "revision", "user_id")
 
     def __init__(self, at: float) -> None:
         super().__init__()
         self.at = at
         self.revision = 0
+        self.user_id: str | None = None
 
     def edit(self, event: Question | Answer, names: tuple[str, ...]) -> None:
         self.revision += self.merge(event, names, seconds(event.updated_at))
-
-    @property
-    def user_id(self) -> str | None:
-        return self.values.get("user_id")
+        self.user_id = self.values.get("user_id")
 
     @property
     def title(self) -> str | None:
@@ -94,6 +91,9 @@ class Thread:
     answers: dict[str, Post] = field(default_factory=dict)
     commenters: set[str] = field(default_factory=set)
     decliners: set[str] = field(default_factory=set)
+    scores: dict[str, int] = field(default_factory=dict)
+    accepted: str | None = None
+    """The answer most recently accepted, of those whose accept still stands."""
     deleted: bool = False
     closed: bool = False
     _closed_at: float = _NEVER
@@ -115,9 +115,9 @@ class Thread:
             case Decline():
                 self.decliners.add(event.user_id)
             case Accept() if when >= self._accepts.get(event.answer_id, (_NEVER,))[0]:
-                self._accepts[event.answer_id] = (when, event.accepted)
+                self._accept(event.answer_id, when, event.accepted)
             case Vote() if when >= self._votes.get(event.vote_id, (_NEVER,))[0]:
-                self._votes[event.vote_id] = (when, event.answer_id, event.value)
+                self._vote(event, when)
             case Close() if when >= self._closed_at:
                 self._closed_at, self.closed = when, event.closed
             case Delete(answer_id=None):
@@ -150,15 +150,13 @@ class Thread:
         """Who has an answer standing, the asker included."""
         return {post.user_id for post in self.answers.values() if post.user_id}
 
-    @property
-    def accepted(self) -> str | None:
-        """The answer most recently accepted, of those whose accept still stands."""
-        standing = [(when, answer) for answer, (when, holds) in self._accepts.items() if holds]
-        return max(standing)[1] if standing else None
+    def _accept(self, answer_id: str, when: float, holds: bool) -> None:
+        self._accepts[answer_id] = (when, holds)
+        standing = [(at, answer) for answer, (at, stands) in self._accepts.items() if stands]
+        self.accepted = max(standing)[1] if standing else None
 
-    def votes(self) -> Counter[str]:
-        """Each answer's score."""
-        scores: Counter[str] = Counter()
-        for _, answer_id, value in self._votes.values():
-            scores[answer_id] += value
-        return scores
+    def _vote(self, vote: Vote, when: float) -> None:
+        if old := self._votes.get(vote.vote_id):
+            self.scores[old[1]] -= old[2]
+        self._votes[vote.vote_id] = (when, vote.answer_id, vote.value)
+        self.scores[vote.answer_id] = self.scores.get(vote.answer_id, 0) + vote.value

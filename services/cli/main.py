@@ -30,6 +30,8 @@ COMMANDS = {
     "schema": "print the JSON Schema of a message",
 }
 
+_FAUST_DRIVER = "askwho.services.runtime.faust_driver"  # Faust logs under its subclasses' names
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -94,7 +96,7 @@ def _start_logging(level: str) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logging.getLogger("askwho").setLevel(level.upper())
     # askwho reports what matters of these itself. Below WARNING they would log secrets and posts.
-    for chatty in ("aiokafka", "faust", "gensim", "kafka", "mode"):
+    for chatty in ("aiokafka", "faust", "gensim", "kafka", "mode", _FAUST_DRIVER):
         logging.getLogger(chatty).setLevel(
             logging.WARNING if level == "debug" else logging.CRITICAL
         )

@@ -11,8 +11,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
 
 
-def run(args: argparse.Namespace, settings: Settings, history: bool = False) -> None:
+def run(args: argparse.Namespace, settings: Settings) -> None:
     from askwho.shared.client import Client
 
     with open_source(args, settings) as events, Client(settings=settings) as client:
-        print(f"Published {client.publish(events, history):,} events.", file=sys.stderr)
+        print(f"Published {client.publish(events):,} events.", file=sys.stderr)

@@ -2,7 +2,9 @@
 
 import asyncio
 import codecs
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -15,7 +17,7 @@ from askwho.services.notifier.why_not import why_not
 from askwho.services.runtime.runtime import Runtime
 from askwho.services.service import Context
 from askwho.shared.errors import InvalidEventError
-from askwho.shared.events import Event, Id, decode_event
+from askwho.shared.events import CommunityId, Event, Id, decode_event
 from askwho.shared.queries import Advice, Query, WhyNot
 from askwho.shared.records import Recommendation
 from askwho.shared.settings import Mode
@@ -31,7 +33,7 @@ class Accepted(Struct):
 
 
 class InCommunity(Struct, kw_only=True):
-    community: Id | None = None
+    community: CommunityId | None = None
 
 
 class RecommendationsQuery(InCommunity, kw_only=True):
@@ -137,13 +139,25 @@ class Api:
         return await self.mode(wanted)
 
 
-def _events(body: bytes, community: str) -> list[Event]:
-    body = body.removeprefix(codecs.BOM_UTF8).strip()
+class _Typed(Struct, gc=False):
+    type: str
+
+
+def _parts(body: bytes) -> Iterable[bytes]:
+    """The JSON of each event, found without building much for a body full of trifles."""
     try:
-        whole = msgspec.json.decode(body, type=list[Raw] if body.startswith(b"[") else Raw)
-        parts = [bytes(part) for part in (whole if isinstance(whole, list) else [whole])]
-    except (msgspec.DecodeError, RecursionError):
-        parts = [line for line in body.splitlines() if line.strip()] or [body]
+        if not body.startswith(b"["):
+            return [bytes(msgspec.json.decode(body, type=Raw))]
+        msgspec.json.decode(body, type=list[_Typed])
+        return map(bytes, msgspec.json.decode(body, type=list[Raw]))
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if body.startswith(b"[") or not body:
+            raise InvalidEventError(f"not a JSON array of events: {error}") from None
+        return (line[0] for line in re.finditer(rb"\S[^\n]*", body))
+
+
+def _events(body: bytes, community: str) -> list[Event]:
+    parts = list(islice(_parts(body.removeprefix(codecs.BOM_UTF8).strip()), MAX_REQUEST_EVENTS + 1))
     if len(parts) > MAX_REQUEST_EVENTS:
         raise InvalidEventError(f"a request may hold {MAX_REQUEST_EVENTS} events at most")
     events = []

@@ -83,9 +83,6 @@ class _Wave:
         self.chances: list[float] = self._evidence["chance"].astype(np.float64).round(6).tolist()
         self.refusals: dict[str, str] = {}
         self._idle: list[float] = self._evidence["idle"].tolist()
-        # Silence counts from the latest post of any candidate: a history that ends months ago,
-        # as a dump does, says nothing of who has left since.
-        self._dormant = min(self._idle, default=0.0) + settings.dormant_after
 
     def best(self, size: int, prices: Prices) -> tuple[list[Choice], float]:
         """The people worth most, by chance less price, and the worth of the next."""
@@ -136,13 +133,22 @@ class _Wave:
             user_id
         ]
         refusal = self._rules.refusal(user_id)
-        if not refusal and place is not None and self._idle[place] > self._dormant:
+        if not refusal and place is not None and self._is_dormant(place):
             refusal = "dormant"
         if not refusal and left <= 0:
             refusal = "daily_limit"
         if refusal:
             self.refusals[user_id] = refusal
         return 0 if refusal else left
+
+    def _is_dormant(self, place: int) -> bool:
+        """A history that ends months ago, as a dump does, says nothing of who has left since."""
+        excess = self._idle[place] - self._settings.dormant_after
+        if excess <= 0:
+            return False
+        # Where a helper in this very ranking has posted since, the journal needn't be asked.
+        freshest = self._evidence["idle"][self._evidence["answers"] > 0].min(initial=np.inf)
+        return bool(excess > freshest) or excess > self._rules.lull()
 
     def _choice(self, place: int) -> Choice:
         return Choice(self._users[place], self.chances[place], place)

@@ -112,12 +112,16 @@ class Courier:
                 select(recommendations.c.record).filter_by(community=community, number=entry.number)
             ).scalar_one()
             record = decode_recommendation(stored)
-            thread = journal.threads(connection, community, [record.question_id])[
-                record.question_id
-            ]
+            cited = {reason.question_id for expert in record.experts for reason in expert.reasons}
+            threads = journal.threads(
+                connection, community, {record.question_id, *filter(None, cited)}
+            )
             outlook = self._outlooks.get(community) or Outlook(self._context, community, connection)
             outlook = self._outlooks[community] = outlook.refreshed(connection)
             mode = communities.get(connection, community).mode
+        # A question that a reason quotes may have been restricted or deleted while this waited.
+        hidden = {question_id for question_id, thread in threads.items() if not thread.is_public}
+        record, thread = record.without(cited=hidden), threads[record.question_id]
         question = None if thread.deleted else thread.question
         return mode, channels.Parcel(
             stored, record, entry.recipient, question, outlook.roster(journal.END)

@@ -42,13 +42,13 @@ class Minutes:
                 "question_id": decision.route.question_id,
                 "wave": decision.wave,
                 "at": decision.now,
+                "shadow": self._shadow,
             }
             records.append(
                 row
                 | {
                     "number": number,
                     "status": decision.status,
-                    "shadow": self._shadow,
                     "record": msgspec.json.encode(self._recommendation(decision)),
                     "verdicts": decision.verdicts and ledger.encode(decision.verdicts),
                 }

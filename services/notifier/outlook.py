@@ -18,6 +18,7 @@ class Outlook:
 
     def __init__(self, context: Context, community: str, connection: Connection) -> None:
         self._context, self._community = context, community
+        context.database.read_key(connection)
         self.erased = journal.erasures(connection, community)
         self.timers = ledger.timers(connection, community)
         heapify(self.timers)
@@ -26,6 +27,7 @@ class Outlook:
         self._roster_read = 0
         self._roster_ahead: deque[tuple[int, User]] = deque()
         self._loads: dict[int, Counter[str]] = {}
+        self._shadow = False
         self._allocator: Allocator | None = None
 
     def refreshed(self, connection: Connection) -> "Outlook":
@@ -45,11 +47,17 @@ class Outlook:
             self._roster.apply(self._roster_ahead.popleft()[1])
         return self._roster
 
-    def load(self, connection: Connection, now: float) -> Counter[str]:
-        """Each person's invitations on the UTC day of `now`. Count new ones into it."""
+    def load(self, connection: Connection, now: float, shadow: bool) -> Counter[str]:
+        """Each person's invitations on the UTC day of `now`. Count new ones into it.
+
+        Those that nobody received count in shadow mode alone.
+        """
+        if shadow != self._shadow:
+            self._loads, self._shadow = {}, shadow
         day = int(now // DAY)
         if day not in self._loads:
-            self._loads[day] = ledger.loads(connection, self._community, day * DAY, (day + 1) * DAY)
+            span = day * DAY, (day + 1) * DAY
+            self._loads[day] = ledger.loads(connection, self._community, *span, shadow)
         return self._loads[day]
 
     def allocator(self, connection: Connection, now: float) -> Allocator:

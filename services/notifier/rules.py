@@ -1,5 +1,6 @@
 """Which questions are routed and who may be invited. Every path to an invitation asks here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -56,6 +57,8 @@ class Eligibility:
     roster: Roster
     now: float
     invited: set[str]
+    lull: Callable[[], float] = float
+    """For how long before the question nobody at all had answered anything."""
 
     def refusal(self, user_id: str) -> Refusal | None:
         """The first rule that keeps someone out."""

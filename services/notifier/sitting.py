@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 from heapq import heappop, heappush
 
 from sqlalchemy import Connection
@@ -74,6 +75,8 @@ class Sitting:
         if ranked.edit:
             return  # of a question that came as history
         thread = self._thread(question_id, horizon)
+        if thread.question is None and not thread.deleted:
+            return  # Kafka has kept it from before the database was restored
         asked_at = thread.question.at if thread.question else now
         route = Route(question_id, ranked.seq, asked_at, None, 0, None, model, ranking)
         self._routes[question_id] = self._changed[question_id] = route
@@ -142,8 +145,10 @@ class Sitting:
             return
         assert route.ranking
         wave, invited = self._schedule[route.waves], self._already_invited(route)
-        eligibility = rules.Eligibility(thread, roster, now, invited)
-        load = self._outlook.load(self._connection, now)
+        eligibility = rules.Eligibility(
+            thread, roster, now, invited, cache(lambda: self._lull(route))
+        )
+        load = self._outlook.load(self._connection, now, self.mode == "shadow")
         allocator = self._outlook.allocator(self._connection, now)
         choices, verdicts = allocator.choose(route.ranking, wave.size, eligibility, load)
         for choice in choices:
@@ -167,6 +172,10 @@ class Sitting:
         )
         if route.waves < len(self._schedule):
             self._set_timer(route, now + self._schedule[route.waves].delay - wave.delay)
+
+    def _lull(self, route: Route) -> float:
+        latest = journal.last_answered(self._connection, self._community, route.seq)
+        return max(route.asked_at - (latest or route.asked_at), 0)
 
     def _withholding(self, route: Route) -> Status | None:
         """Whether the operator keeps this question from being routed."""

@@ -1,8 +1,6 @@
-"""Takes a person out of the journal and the dead letters, keeping every entry's number."""
+"""Takes a person out of the journal, keeping every entry's number."""
 
-import json
-import re
-
+import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
@@ -10,8 +8,8 @@ from askwho.services.profiler.narrator import Narrator
 from askwho.services.profiler.scribe import deletion_of
 from askwho.shared.events import Answer, Event, Question
 from askwho.shared.facts import Answered, Asked, Commented, Document, Fact
-from askwho.shared.store import dead_letters, journal
-from askwho.shared.store.database import in_parts
+from askwho.shared.store import journal
+from askwho.shared.store.database import contains, in_parts
 from askwho.shared.store.schema import journal as table
 
 
@@ -43,20 +41,9 @@ def erase_entries(
         facts += narrator.changes(at)
     blanks = {seq: journal.event_columns(deletion_of(e), q) for seq, (q, e) in events.items()}
     journal.rewrite(connection, community, blanks)
-    threadless = [seq for seq, (question_id, _) in events.items() if question_id is None]
-    journal.rewrite(connection, community, {seq: {"facts": None} for seq in threadless})
     asked = {post[1] for post in posts if post and post[0] == "question"}
-    _scrub_facts(connection, community, user_id, question_ids, asked)
+    _scrub_facts(connection, community, user_id, asked)
     return _scrubbed(facts, user_id, asked), asked
-
-
-def erase_dead_letters(connection: Connection, user_id: str) -> None:
-    """Drop every dead letter that names the person. They needn't be JSON, so this goes by text."""
-    spellings = {json.dumps(user_id, ensure_ascii=only)[1:-1].encode() for only in (True, False)}
-    alternatives = b"|".join(map(re.escape, spellings))
-    names = re.compile(rb'user_?id\W*(?:%b)(?![\w.-])|"(?:%b)"' % ((alternatives,) * 2), re.I)
-    origins = [d.origin for d in dead_letters.listed(connection) if names.search(d.payload)]
-    dead_letters.remove(connection, origins)
 
 
 def _post_of(event: Event) -> tuple[str, str] | None:
@@ -65,21 +52,18 @@ def _post_of(event: Event) -> tuple[str, str] | None:
     return ("answer", event.answer_id) if isinstance(event, Answer) else None
 
 
-def _scrub_facts(
-    connection: Connection, community: str, user_id: str, question_ids: list[str], asked: set[str]
-) -> None:
-    for part in in_parts(question_ids):
-        rows = connection.execute(
-            select(table.c.seq, table.c.facts).where(
-                table.c.community == community,
-                table.c.question_id.in_(part),
-                table.c.facts.is_not(None),
-            )
-        ).all()
-        scrubbed = {
-            seq: _scrubbed(journal.decode_facts(data), user_id, asked) for seq, data in rows
+def _scrub_facts(connection: Connection, community: str, user_id: str, asked: set[str]) -> None:
+    # An id turns up far from its owner's threads: in other erasures, and where clusters are founded.
+    places = [contains(connection, table.c.facts, msgspec.msgpack.encode(user_id))]
+    places += [table.c.question_id.in_(part) for part in in_parts(sorted(asked))]
+    for place in places:
+        found = select(table.c.seq, table.c.facts).filter_by(community=community).where(place)
+        changes = {
+            seq: {
+                "facts": journal.encode_facts(_scrubbed(journal.decode_facts(data), user_id, asked))
+            }
+            for seq, data in connection.execute(found).all()
         }
-        changes = {seq: {"facts": journal.encode_facts(facts)} for seq, facts in scrubbed.items()}
         journal.rewrite(connection, community, changes)
 
 
@@ -94,7 +78,7 @@ def _scrubbed(facts: list[Fact], user_id: str, asked: set[str]) -> list[Fact]:
             fact = replace(
                 fact, asker=None, question=Document(tags=fact.question.tags), public=False
             )
-        elif theirs and isinstance(fact, Commented):
+        elif isinstance(fact, Answered | Commented) and fact.asker == user_id:
             fact = replace(fact, asker=None)
         kept.append(fact)
     return kept

@@ -30,7 +30,6 @@ from askwho.shared.store.journal import Entry, Head
 
 _KEPT_THREADS = 1000
 _LATE_SECONDS = 600
-_STRAY_SECONDS = 30 * 86400
 
 
 @dataclass(slots=True)
@@ -99,13 +98,14 @@ class Scribe:
     def is_erased(self, user_id: str | None) -> bool:
         return bool(self._erased and user_id and self._person(user_id) in self._erased)
 
-    def advance(self, at: float) -> Head:
+    def advance(self, at: float, is_post: bool = False) -> Head:
         """The next place in the journal, for an event of time `at`."""
         seq, before, clock = self.head
         if self._context.settings.clock == "wall":
             at = min(at, self._context.now())
-        # One stray timestamp must not drag the clock along: a leap counts once a second follows.
-        vouched = at if at - clock <= _STRAY_SECONDS else min(at, before)
+        # A stray timestamp must not make later questions too old: a leap counts once a post follows.
+        leaps = at - clock > self._context.settings.max_age
+        vouched = at if not leaps else min(at, before) if is_post else clock
         self.head = Head(seq + 1, at, max(clock, vouched))
         return self.head
 
@@ -150,7 +150,7 @@ class Scribe:
                 at = seconds(event.updated_at)
             if narrator.thread.has_lost(event):
                 event = _emptied(event)
-        place = self.advance(at)
+        place = self.advance(at, isinstance(event, Question | Answer))
         facts = narrator.tell(event, place.at, late=place.at < place.clock - _LATE_SECONDS)
         return Draft(place, key, event, question_id, [f for f in facts if not self._of_bot(f)])
 

@@ -14,7 +14,15 @@ from askwho.shared import metrics
 from askwho.shared.batches import EventBatch, Update, UpdateBatch
 from askwho.shared.events import Erase, Event, seconds
 from askwho.shared.facts import Forgotten
-from askwho.shared.store import communities, journal, leases, ledger, parked, snapshots
+from askwho.shared.store import (
+    communities,
+    dead_letters,
+    journal,
+    leases,
+    ledger,
+    parked,
+    snapshots,
+)
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +64,7 @@ class Profiler(Service[EventBatch, UpdateBatch]):
 
     def tick(self) -> bool:
         self.replica.save_if_due(self.lease)
+        self.replica.purge_if_due()
         return False
 
     def attend(self) -> None:
@@ -130,11 +139,12 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             assert isinstance(event, Erase)
             with self.context.database.write() as connection:
                 self.lease.hold(connection)
-                erasure.erase_dead_letters(connection, event.user_id)
+                dead_letters.erase(
+                    connection, self.community, event.user_id, self.context.settings.community
+                )
                 if not self._scribe.is_erased(event.user_id):
                     updates.append(self._erase_one(connection, event))
                     self._scribe = Scribe(self.context, self.community, connection)
-        self.context.database.purge()
         metrics.EVENTS.labels("erase").inc(len(updates))
         return updates
 

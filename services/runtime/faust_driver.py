@@ -20,8 +20,6 @@ HEARTBEAT_SECONDS = 1
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
-    logger = driver.logger
-
     def _create_worker_consumer(self, transport: Any) -> Any:
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
@@ -29,8 +27,6 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
-    logger = driver.logger
-
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
@@ -63,10 +59,13 @@ class _Transport(driver.Transport):
 
 
 class App(faust.App):
-    logger = faust.App.logger
-
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker_consumer, self)
+
+    async def partitions(self, topic: str) -> list[int]:
+        """Those among which keys are spread. The consumer's own count is sometimes missing."""
+        assert isinstance(self.producer, driver.Producer)
+        return sorted(await self.producer._ensure_producer().partitions_for(topic))
 
     def lag(self) -> int:
         assert isinstance(self.consumer, _Consumer)

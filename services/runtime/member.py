@@ -85,7 +85,7 @@ class Member:
         await self._app.stop()
 
     async def _assigned(self, _: object, assigned: set[TP], **__: Any) -> None:
-        self._partitions = list(range(self._app.consumer.topic_partitions(self._topic) or 1))
+        self._partitions = await self._app.partitions(self._topic)
         self._own = {tp.partition for tp in assigned if tp.topic == self._topic}
 
 

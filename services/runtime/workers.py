@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 
 import msgspec
 from faust.types import Message
+from sqlalchemy import Connection
 
 from askwho.services.notifier.service import Notifier
 from askwho.services.profiler import intake
@@ -31,7 +32,7 @@ from askwho.shared.batches import EventBatch, Outgoing, RankingBatch, UpdateBatc
 from askwho.shared.errors import AskwhoError, InvalidEventError
 from askwho.shared.events import encode_event
 from askwho.shared.records import DeadLetter
-from askwho.shared.store import dead_letters, parked
+from askwho.shared.store import dead_letters, journal, parked
 from askwho.shared.store.leases import FencedError
 
 log = logging.getLogger(__name__)
@@ -185,8 +186,18 @@ class ProfilerWorker(Worker):
 
     def _bury(self, letters: list[DeadLetter]) -> None:
         with self.context.database.write() as connection:
+            letters = [self._unless_erased(connection, letter) for letter in letters]
             dead_letters.add(connection, letters)
         self.send(broker.DEAD_LETTERS, [(d.origin, msgspec.json.encode(d)) for d in letters])
+
+    def _unless_erased(self, connection: Connection, letter: DeadLetter) -> DeadLetter:
+        community, user_id = dead_letters.author(letter, self.context.settings.community)
+        digest = self.context.database.person(community, user_id or "")
+        if user_id and journal.is_buried(connection, digest):
+            return msgspec.structs.replace(
+                letter, payload=b"", cause="invalid, and its author is erased"
+            )
+        return letter
 
 
 class ScorerWorker(Worker):

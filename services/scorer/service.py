@@ -56,6 +56,9 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
             return journal.ahead_of(connection, cls.name)
 
     def handle(self, batch: UpdateBatch) -> None:
+        with self.context.database.read() as connection:
+            if batch.through > journal.head(connection, self.community).seq:
+                return  # Kafka has kept it from before the database was restored
         self._follow(batch.generation)
         self._target = max(self._target, batch.through)
         if batch.through <= self.replica.position:
@@ -80,6 +83,7 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
             self._score(self.replica.unread(self._target))
         else:
             self.replica.save_if_due(self.lease)
+        self.replica.purge_if_due()
         self._mark()
         return self.replica.position < self._target
 
@@ -93,10 +97,6 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
             self.replica = open_ranker(self.context, self.community, generation)
 
     def _score(self, updates: list[Update], received_at: float = 0) -> None:
-        if not updates:
-            # The batch that named this entry is from before the database was restored.
-            self._target = self.replica.position
-            return
         rankings = iter(advance(self.replica, updates))
         note_learning(self.context.settings.model, self.replica.model)
         published = self.lease.published_through

@@ -9,7 +9,20 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url, select
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    LargeBinary,
+    Table,
+    create_engine,
+    event,
+    func,
+    literal,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.pool import StaticPool
@@ -19,6 +32,7 @@ from askwho.shared.store import schema
 
 T = TypeVar("T")
 
+_BUSY_SECONDS = 60
 _MIGRATION_LOCK = 0x61736B77686F
 # A frozen worker's open transaction must not block whoever takes its communities over.
 _POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=15000"
@@ -52,7 +66,8 @@ class Database:
             with FileLock(f"{file}-lock"):
                 return cls(_sqlite_engine(address))._migrated()
         except (DBAPIError, OSError) as error:
-            raise AskwhoError(f"cannot open the database {address}: {cause_of(error)}") from None
+            shown = address.set(query={})  # which may hold a password too
+            raise AskwhoError(f"cannot open the database {shown}: {cause_of(error)}") from None
 
     @classmethod
     def scratch(cls) -> Self:
@@ -112,11 +127,20 @@ class Database:
         """What stands for someone once their id must not be stored."""
         return self.digest("person", community, user_id) if self.key else user_id.encode()
 
-    def purge(self) -> None:
-        """Drop overwritten pages from SQLite's log, where erased text would linger."""
-        if self.is_sqlite:
-            with self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def read_key(self, connection: Connection) -> None:
+        """Restoring an export changes the key, maybe under a server that was waiting for it."""
+        self.key = connection.scalar(select(schema.secrets.c.value)) or b""
+
+    def purge(self) -> bool:
+        """Empty SQLite's log, where erased text lingers. Returns False if a reader is in the way."""
+        if not self.is_sqlite:
+            return True
+        with self.read() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 200")  # writers wait meanwhile
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def _migrated(self) -> Self:
         from alembic import command
@@ -139,7 +163,8 @@ class Database:
                 )
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
-            self.key = _key(connection)
+            insert_new(connection, schema.secrets, [{"name": "digest", "value": os.urandom(32)}])
+            self.read_key(connection)
         return self
 
 
@@ -148,6 +173,14 @@ def insert_new(connection: Connection, table: Table, rows: Sequence[dict[str, An
     if rows:
         dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
         connection.execute(dialect.insert(table).on_conflict_do_nothing(), rows)
+
+
+def contains(
+    connection: Connection, column: ColumnElement[bytes], part: bytes
+) -> ColumnElement[bool]:
+    """Whether a column's bytes hold these. It reads every row, so it is for erasure alone."""
+    find = func.instr if connection.dialect.name == "sqlite" else func.pg_catalog.position
+    return find(column, literal(part, LargeBinary)) > 0
 
 
 def in_parts(values: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
@@ -194,7 +227,9 @@ def _postgres_engine(address: URL) -> Engine:
 
 def _sqlite_engine(address: URL) -> Engine:
     engine = create_engine(
-        address, hide_parameters=True, connect_args={"timeout": 60, "isolation_level": None}
+        address,
+        hide_parameters=True,
+        connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
     )
 
     @event.listens_for(engine, "connect")
@@ -203,8 +238,3 @@ def _sqlite_engine(address: URL) -> Engine:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
-
-
-def _key(connection: Connection) -> bytes:
-    insert_new(connection, schema.secrets, [{"name": "digest", "value": os.urandom(32)}])
-    return bytes(connection.execute(select(schema.secrets.c.value)).scalar_one())

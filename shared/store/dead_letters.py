@@ -1,13 +1,19 @@
 """Events that were refused, kept until an operator resubmits or discards them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+import msgspec
 from sqlalchemy import Connection, select
 
 from askwho.shared.records import DeadLetter
 from askwho.shared.store.database import in_parts, insert_new
 from askwho.shared.store.schema import dead_letters
+
+_FIELD = re.compile(
+    rb"""["'](community|user_id)["']\s*:\s*("(?:[^"\\]|\\.){0,1600}"|'[^']{0,1600}'|\d{1,256})"""
+)
 
 
 def add(connection: Connection, letters: Sequence[DeadLetter]) -> None:
@@ -24,15 +30,31 @@ def add(connection: Connection, letters: Sequence[DeadLetter]) -> None:
     insert_new(connection, dead_letters, rows)
 
 
-def listed(connection: Connection) -> list[DeadLetter]:
+def listed(connection: Connection) -> Iterator[DeadLetter]:
     """All of them, the oldest first."""
-    rows = connection.execute(select(dead_letters).order_by("at", "origin"))
-    return [
-        DeadLetter(origin, cause, payload, datetime.fromtimestamp(at, UTC))
-        for origin, cause, payload, at in rows
-    ]
+    ordered = select(dead_letters).order_by("at", "origin").execution_options(yield_per=100)
+    for origin, cause, payload, at in connection.execute(ordered):
+        yield DeadLetter(origin, cause, payload, datetime.fromtimestamp(at, UTC))
 
 
 def remove(connection: Connection, origins: Sequence[str]) -> None:
     for part in in_parts(origins):
         connection.execute(dead_letters.delete().where(dead_letters.c.origin.in_(part)))
+
+
+def author(letter: DeadLetter, default_community: str) -> tuple[str, str | None]:
+    """The community and the user that a letter names. It needn't be JSON, so this goes by text."""
+    found = {name.decode(): _text(value) for name, value in _FIELD.findall(letter.payload)}
+    return found.get("community", default_community), found.get("user_id")
+
+
+def erase(connection: Connection, community: str, user_id: str, default_community: str) -> None:
+    theirs = (d for d in listed(connection) if author(d, default_community) == (community, user_id))
+    remove(connection, [letter.origin for letter in theirs])
+
+
+def _text(value: bytes) -> str:
+    try:
+        return str(msgspec.json.decode(value))
+    except (msgspec.DecodeError, UnicodeError):
+        return value.decode(errors="replace").strip("\"'")

@@ -196,6 +196,18 @@ def entries(connection: Connection, community: str, numbers: Sequence[int]) -> l
     return [found[seq] for seq in numbers if seq in found]
 
 
+def is_buried(connection: Connection, digest: bytes) -> bool:
+    return connection.execute(select(tombstones.c.seq).filter_by(digest=digest)).first() is not None
+
+
+def last_answered(connection: Connection, community: str, before: int) -> float | None:
+    """When the latest answer was posted, among the few thousand entries before one."""
+    recent = _c.seq.between(before - 5000, before)
+    latest = select(func.max(_c.at)).filter_by(community=community, type="answer").where(recent)
+    at: float | None = connection.scalar(latest)
+    return at
+
+
 def bury(connection: Connection, community: str, digest: bytes, seq: int, now: float) -> None:
     """Leave a tombstone, which keeps a person's repeated events out for good."""
     row = {"community": community, "digest": digest, "seq": seq, "erased_at": now}

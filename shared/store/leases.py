@@ -39,6 +39,7 @@ class Lease:
         key = {"community": community, "service": service}
         with database.write() as connection:
             insert_new(connection, leases, [key | {"epoch": 0, "published_through": 0}])
+            database.read_key(connection)
             epoch, through = connection.execute(
                 leases.update()
                 .filter_by(**key)

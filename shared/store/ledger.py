@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import BindParameter, Connection, bindparam, func, select
+from sqlalchemy import BindParameter, Connection, bindparam, func, or_, select
 
 from askwho.shared.batches import Outgoing
 from askwho.shared.rankings import Ranking
-from askwho.shared.records import Expert, decode_recommendation
-from askwho.shared.store.database import in_parts
+from askwho.shared.records import decode_recommendation
+from askwho.shared.store.database import contains, in_parts
 from askwho.shared.store.schema import (
     invitations,
     leases,
@@ -117,10 +117,12 @@ def invited(connection: Connection, community: str, question_id: str) -> set[str
     return set(connection.scalars(chosen))
 
 
-def loads(connection: Connection, community: str, start: float, end: float) -> Counter[str]:
-    """How many invitations each person got from `start` until just before `end`."""
+def loads(
+    connection: Connection, community: str, start: float, end: float, shadow: bool = False
+) -> Counter[str]:
+    """Each person's invitations from `start` until just before `end`; with `shadow`, those too."""
     sent = select(_i.user_id).where(_i.community == community, _i.at >= start, _i.at < end)
-    return Counter(connection.scalars(sent))
+    return Counter(connection.scalars(sent if shadow else sent.where(~_i.shadow)))
 
 
 def verdicts_since(
@@ -189,38 +191,29 @@ def erase(connection: Connection, community: str, user_id: str, asked: set[str])
     for route in pending.values():
         route.ranking = route.ranking and route.ranking.without({user_id})
     save_routes(connection, community, [], list(pending.values()))
-    for start in range(0, last_number(connection, community), 5000):
-        rows = connection.execute(
-            select(_r.number, _r.record, _r.verdicts).where(
-                _r.community == community, _r.number > start, _r.number <= start + 5000
-            )
-        )
-        for number, record, verdicts in rows.all():
-            clean = _clean_record(record, user_id, asked), _clean_verdicts(verdicts, user_id)
-            if clean != (record, verdicts):
-                connection.execute(
-                    recommendations.update()
-                    .filter_by(community=community, number=number)
-                    .values(record=clean[0], verdicts=clean[1])
+    mentions = [contains(connection, _r.verdicts, encode(user_id))]
+    mentions += [
+        contains(connection, _r.record, msgspec.json.encode(id_)) for id_ in (user_id, *asked)
+    ]
+    for part in in_parts(mentions, 100):
+        found = select(_r.number, _r.record, _r.verdicts).filter_by(community=community)
+        for number, record, verdicts in connection.execute(found.where(or_(*part))).all():
+            connection.execute(
+                recommendations.update()
+                .filter_by(community=community, number=number)
+                .values(
+                    record=msgspec.json.encode(
+                        decode_recommendation(record).without(asked, user_id)
+                    ),
+                    verdicts=_clean_verdicts(verdicts, user_id),
                 )
+            )
 
 
 def _columns(route: Route) -> dict[str, Any]:
     columns = {name: getattr(route, name) for name in Route.__slots__}
     columns["ranking"] = encode(route.ranking) if route.due_at is not None else None
     return columns
-
-
-def _clean_record(data: bytes, user_id: str, asked: set[str]) -> bytes:
-    record = decode_recommendation(data)
-    experts = [
-        Expert(e.user_id, e.score, [r for r in e.reasons if r.question_id not in asked])
-        for e in record.experts
-        if e.user_id != user_id
-    ]
-    return (
-        data if experts == record.experts else msgspec.json.encode(replace(record, experts=experts))
-    )
 
 
 def _clean_verdicts(data: bytes | None, user_id: str) -> bytes | None:

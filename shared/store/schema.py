@@ -125,6 +125,7 @@ invitations = Table(
     _key("user_id"),
     _required("wave", Integer),
     _required("at", Double),
+    _required("shadow", Boolean),
     Index("invitations_at", "community", "at"),
 )
 

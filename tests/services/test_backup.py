@@ -56,3 +56,10 @@ def test_a_restore_is_all_or_nothing_and_overwrites_nothing(exported, tmp_path, 
 
     assert main(["export", target, "--database", source.settings.database]) == 1
     assert "left alone" in capfd.readouterr().err
+
+
+def test_a_server_that_was_waiting_takes_up_the_restored_tombstones(exported, embedded, tmp_path):
+    waiting = embedded(database=str(tmp_path / "new.db"), model="tags")
+    assert main(["import", str(exported[1]), "--database", waiting.settings.database]) == 0
+    waiting.send(question("new", NOON, "rust"), answer("new", NOON, "fay"))
+    assert "fay" not in [expert.user_id for expert in waiting.ask("rust", limit=100).experts]

@@ -108,3 +108,18 @@ def test_one_communitys_error_stops_no_other_and_loses_nothing(deploy, service, 
         assert deployment.route(question("q", NOON))["status"] == "routed"
         assert deployment.records("q", "cursed") == []
     deployment.until(lambda: deployment.records("q", "cursed"))
+
+
+def test_batches_from_before_a_restore_are_ignored(context, undisturbed):
+    updates, rankings, records = [], [], []
+    with Database.scratch() as database:
+        lost = Context(context.settings, database)
+        Profiler(lost, "default", updates.append).handle(next(batched(EVENTS[:300], context.now)))
+        Scorer(lost, "default", rankings.append).handle(updates[0])
+    pipeline = Pipeline(context, records.extend)
+    pipeline.scorer.handle(updates[0])
+    pipeline.notifier.handle(rankings[0])
+    assert records == []
+    pipeline.submit(EVENTS[:300])
+    assert len(records) == len(rankings[0].ranked)
+    assert all(names(json.loads(record)) == undisturbed[id_] for id_, record in records)

@@ -1,6 +1,7 @@
 import json
 
 import jsonschema
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,7 +17,7 @@ VALID = [
     QUESTION | {"body": "a NUL \0 in the text"},
     {"type": "vote", "vote_id": 1, "answer_id": 2, "value": -1},
     {"type": "accept", "question_id": 1, "answer_id": 2, "accepted": None},
-    {"type": "user", "user_id": 7, "away_until": "2999-01-01T00:00:00Z", "groups": []},
+    {"type": "user", "user_id": 7, "away_until": "9999-12-31T23:59:59-05:00", "groups": []},
 ]
 INVALID = [
     (QUESTION | {"title": None}, "one of `title`, `body` and `tags`"),
@@ -51,6 +52,7 @@ def test_the_schema_and_the_decoder_accept_the_same(fields):
     jsonschema.validate(fields, schema_of(Event))
     event = decode_event(json.dumps(fields).encode())
     assert decode_event(encode_event(event)) == event
+    assert msgspec.msgpack.decode(msgspec.msgpack.encode(event), type=Event) == event
 
 
 @pytest.mark.parametrize(("fields", "cause"), INVALID)

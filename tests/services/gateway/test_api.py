@@ -58,7 +58,7 @@ def test_one_invalid_event_refuses_the_request_and_is_named(server):
     [
         ("POST", "/v1/events", b"", 400, "JSON"),
         ("POST", "/v1/events", b"[" * 300_000, 400, "JSON"),
-        ("POST", "/v1/events", b"[" + b"1," * 60_000 + b"1]", 400, "at most"),
+        ("POST", "/v1/events", b"{}\n" * 60_000, 400, "at most"),
         ("POST", "/v1/ask", {"text": " "}, 400, "needs one of"),
         ("POST", "/v1/ask", b'{"text": "\xff"}', 400, "bad request"),
         ("POST", "/v1/ask", {"text": "x", "community": "nowhere"}, 404, "no community 'nowhere'"),

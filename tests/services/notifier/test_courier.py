@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from askwho.services.notifier.courier import Courier
 from askwho.shared.store import communities, ledger
-from tests.support.forum import DAY, NOON, event, question, regulars
+from tests.support.forum import DAY, NOON, answer, event, question, regulars
 from tests.support.servers import Process, eventually
 
 NASTY = "@everyone <!channel> [click](http://x.example) <b>now</b> & *more*"
@@ -181,3 +181,18 @@ def test_a_receiver_that_hangs_does_not_hold_up_the_stream(receiver, tmp_path):
         assert len(receiver.requests) == 1
         receiver.open.set()
         eventually(lambda: len(receiver.requests) == 2)
+
+
+def test_a_question_restricted_while_a_delivery_waits_is_not_quoted(deployment, receiver):
+    title = {"title": "Zanzibar merger"}
+    deployment.send(question("old", NOON, "zanzibar", **title), answer("old", NOON, "fay"))
+    assert "Answered “Zanzibar merger”" in str(
+        deployment.route(question("q", NOON, "zanzibar", title="Zanzibar?"))
+    )
+    deployment.send(
+        question("old", NOON, audience=["staff"], updated_at="2024-03-01T12:00:01Z", **title)
+    )
+    Post(deployment, "slack").after(0)
+    Post(deployment, "discourse").after(0)
+    assert len(receiver.requests) > 1
+    assert not [body for _, _, body in receiver.requests if b"merger" in body]

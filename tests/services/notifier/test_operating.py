@@ -192,3 +192,36 @@ def test_the_holdout_finds_an_effect_that_is_there(embedded):
         < 35 * MINUTE
     )
     assert report.holdout.seconds_to_answer.value == pytest.approx(120 * MINUTE, abs=300)
+
+
+def test_undated_settings_and_a_stray_date_make_no_question_too_old():
+    undated = [{"type": "user", "user_id": name, "bot": True} for name in ("r2", "d2")]
+    stray = event("comment", NOON + 20 * DAY, question_id="q1", comment_id="c", user_id="fay")
+    with Recommender(model="tags", clock="event") as recommender:
+        recommender.learn([*undated, *regulars(NOON)])
+        records = recommender.route([question("q1", NOON), stray, question("q2", NOON + 1)])
+    assert [record.status for record in records] == ["routed", "routed"]
+
+
+def test_silence_counts_back_from_the_communitys_last_answer():
+    with Recommender(model="tags", clock="event") as recommender:
+        recommender.learn(record_of("ann", 5, NOON - 730 * DAY))
+        after_a_dump = recommender.route([question("q1", NOON), question("q2", NOON + 1)])
+        (after_a_return,) = recommender.route(
+            [answer("q1", NOON + 2, "bob"), question("q3", NOON + 3, user_id="bob")]
+        )
+    assert ["ann" in invited(record) for record in (*after_a_dump, after_a_return)] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_shadow_invitations_use_up_no_live_ones(embedded):
+    deployment = embedded(model="tags", daily_limit=1)
+    deployment.load(regulars(NOON))
+    firsts = []
+    for n, mode in enumerate(["shadow", "shadow", "live", "live"]):
+        communities.set_mode(deployment.database, "default", mode, 10)
+        firsts.append("ann" in names(deployment.route(question(f"q{n}", NOON))))
+    assert firsts == [True, False, True, False]

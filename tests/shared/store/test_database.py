@@ -46,7 +46,7 @@ def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
 
 
 def test_a_password_stays_out_of_the_error(postgres):
-    url = postgres.new_database().replace("askwho@", "askwho:hush@") + "-missing"
+    url = postgres.new_database().replace("askwho@", "askwho:hush@") + "-missing?password=hush"
     with pytest.raises(AskwhoError, match="does not exist") as error:
         Database.open(url)
     assert "hush" not in str(error.value)

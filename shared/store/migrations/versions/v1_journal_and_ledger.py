@@ -33,6 +33,7 @@ def upgrade() -> None:
         sa.Column("user_id", sa.Text(), nullable=False),
         sa.Column("wave", sa.Integer(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("shadow", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("community", "question_id", "user_id"),
     )
     op.create_index("invitations_at", "invitations", ["community", "at"])
