@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, TypeVarTuple
 
 from msgspec import Meta, Struct
 from sqlalchemy import Connection
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from askwho.models.interests import Description, Person
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 _PLACED_PEOPLE = 500
 _SHOWN_MEMBERS = 4
@@ -108,22 +109,22 @@ class ConsoleApi:
 
     async def get_question(self, query: QuestionQuery) -> questions.Routing:
         """A question and its recommendations."""
-        return await self._read(query, lambda *at: questions.routing(*at, query.question_id))
+        return await self._read(query, questions.routing, query.question_id)
 
     async def get_names(self, query: NamesQuery) -> list[str | None]:
         """The name of each of these people, if they have one."""
-        roster = await self._read(query, lambda *at: recent.roster(*at, set(query.user_ids)))
+        roster = await self._read(query, recent.roster, set(query.user_ids))
         return [roster[user_id].name for user_id in query.user_ids]
 
     async def get_people(self, query: Search) -> people.Directory:
         """Those who have answered most lately, or those whose id or name holds `search`."""
-        search = query.search.strip()
-        return await self._read(query, lambda *at: people.directory(*at, self._now(*at), search))
+        now = await self._read(query, self._now)
+        return await self._read(query, people.directory, now, query.search.strip())
 
     async def get_person(self, query: PersonQuery) -> people.Record:
         """Someone's activity, invitations and settings."""
-        user_id = query.user_id
-        return await self._read(query, lambda *at: people.record(*at, self._now(*at), user_id))
+        now = await self._read(query, self._now)
+        return await self._read(query, people.record, now, query.user_id)
 
     async def get_profile(self, query: PersonQuery) -> people.Profile:
         """Someone's topics and cluster."""
@@ -136,7 +137,7 @@ class ConsoleApi:
         if person is None:
             return people.Profile([], None)
         topics = await self._read(
-            query, lambda *at: subjects.spelled(description, subjects.sample(*at))
+            query, lambda c, name: subjects.spelled(description, subjects.sample(c, name))
         )
         clusters = subjects.clusters(description, topics, {})
         cluster = next((each for each in clusters if each.number == person.cluster), None)
@@ -170,15 +171,18 @@ class ConsoleApi:
 
     async def get_quality(self, query: InCommunity) -> quality.Quality:
         """The rolling hit rate beside the recent-activity baseline's, and the load per person."""
-        limit = self._settings.daily_limit
-        return await self._read(query, lambda *at: quality.quality(*at, self._now(*at), limit))
+        now = await self._read(query, self._now)
+        return await self._read(query, quality.quality, now, self._settings.daily_limit)
 
-    async def _read(self, query: InCommunity, read: Callable[[Connection, str], T]) -> T:
+    async def _read(
+        self, query: InCommunity, read: Callable[[Connection, str, *Ts], T], *arguments: *Ts
+    ) -> T:
+        """Run a query of one community, which must exist."""
         community = self._api.community(query)
 
         def found(connection: Connection) -> T:
             communities.require(connection, community)
-            return read(connection, community)
+            return read(connection, community, *arguments)
 
         return await self._api.read(found)
 

@@ -5,9 +5,10 @@ each question, and may invite as many people as askwho did, under the same rules
 """
 
 import asyncio
+import logging
 import time
 from collections import Counter, defaultdict, deque
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
@@ -27,6 +28,8 @@ from askwho.shared.roster import Roster
 from askwho.shared.store.schema import communities, invitations, recommendations, routes
 from askwho.shared.threads import Thread
 
+log = logging.getLogger(__name__)
+
 RECOMMENDATIONS = 1000
 """The questions of this many of the latest recommendations are judged."""
 ROLLING = 200
@@ -34,6 +37,7 @@ ROLLING = 200
 WARM_UP_ENTRIES = 10_000
 """How much of the journal before those questions the rule learns from."""
 METRIC_COMMUNITIES = 20
+_FIRST_FEW = 200
 
 
 class Outcome(NamedTuple):
@@ -68,7 +72,7 @@ class _Baseline:
         rules = Eligibility(thread, self.roster, at, set())
         load, spent = self._loads[at // DAY], self._spent[at // DAY]
         chosen: set[str] = set()
-        for user_id in self.activity.leaders(len(self.activity)):
+        for user_id in self._by_activity():
             if user_id in spent or rules.refusal(user_id):
                 continue
             own_limit = self.roster[user_id].daily_limit
@@ -80,6 +84,11 @@ class _Baseline:
             if len(chosen) == count:
                 break
         return chosen
+
+    def _by_activity(self) -> Iterator[str]:
+        """Everyone, though nearly always the first few are enough."""
+        yield from self.activity.leaders(_FIRST_FEW)
+        yield from self.activity.leaders(len(self.activity))[_FIRST_FEW:]
 
 
 def outcomes(connection: Connection, community: str, daily_limit: int) -> list[Outcome]:
@@ -135,8 +144,12 @@ def measure(context: Context, in_demo: bool) -> None:
 async def keep_measuring(context: Context, in_demo: bool, stop: asyncio.Event) -> None:
     while not stop.is_set():
         started = time.monotonic()
-        with suppress(SQLAlchemyError):  # the services report an outage
+        try:
             await asyncio.to_thread(measure, context, in_demo)
+        except SQLAlchemyError:
+            pass  # the services report an outage
+        except Exception:  # no figure is worth stopping the stream for
+            log.exception("the hit rate could not be measured")
         # Embedded, this competes with the stream, so it gets one part in 200 of the time.
         await pause(stop, min(max(200 * (time.monotonic() - started), 5), 600))
 

@@ -42,11 +42,10 @@ def user_entries(
     # The index of `user` events is shorter than that of all that a few regulars have posted.
     described = select(_c.seq, _c.event).where(_c.community == community, USER_EVENTS)
     found = [
-        (seq, journal.decode_event(event))
+        (seq, event)
         for part in in_parts(list(user_ids))
-        for seq, event in connection.execute(
-            described.where(_c.user_id.concat("").in_(part)).order_by(_c.seq)
-        )
+        for seq, stored in connection.execute(described.where(_c.user_id.concat("").in_(part)))
+        if isinstance(event := journal.decode_event(stored), User)
     ]
     return sorted(found, key=lambda entry: entry[0])
 
