@@ -46,9 +46,9 @@ class Candidates:
         """The row of `clusters` for each cluster number plus 1. Row 0 stays blank."""
         self._members: dict[str, dict[int, None]] = {}  # of each group, the latest active last
 
-    def find(self, question: Asked, bag: Bag, topics: NDArray[np.float32]) -> NDArray[np.int32]:
+    def find(self, question: Asked, bag: Bag) -> NDArray[np.int32]:
         """Up to `CANDIDATES` people by number, who may see the question and didn't ask it."""
-        profiles = self._profiles
+        profiles, topics = self._profiles, topic_vector(question.document.packed_topics)
         people, promise = _gather(
             *(profiles.persons, len(profiles.ids), profiles.lexicon.entries, self._lists),
             *(self.clusters, self._latest_members(question.audience), question.at / DAY),
@@ -90,7 +90,7 @@ class Candidates:
             row = 1 + self.clusters["used"][1:].argmin()
             self.cluster_rows[self.cluster_rows == row] = 0
             self.clusters[row], self.cluster_rows[fact.cluster + 1] = self.clusters[0], row
-        topics = topic_vector(np.frombuffer(fact.packed_topics, np.float32))
+        topics = topic_vector(fact.packed_topics)
         _join(self.clusters, int(self.cluster_rows[fact.cluster + 1]), number, topics)
 
     def merge(self, fact: Merged) -> None:

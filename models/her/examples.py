@@ -1,9 +1,9 @@
 """Slates wait here for answers to label them, and are then kept, cut down, to learn from."""
 
-import math
 from collections import OrderedDict
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,14 @@ from numpy.typing import NDArray
 from askwho.models.her.slates import Slate
 from askwho.models.model import State
 from askwho.models.profiles.lexicon import KEY, Bag
-from askwho.models.profiles.tables import compiled, packed, unpacked
+from askwho.models.profiles.tables import packed, unpacked
 
 WAITING = 1024
 KEPT = 16384
-ROWS = 32
 
 
 class Example(NamedTuple):
-    """A sample of a slate's candidates, with those who answered first. It is never changed."""
+    """A sample of a slate's candidates, of whom the first so many answered."""
 
     features: NDArray[np.uint8]
     offsets: NDArray[np.float32]
@@ -28,137 +27,86 @@ class Example(NamedTuple):
 
 
 class Waiting(NamedTuple):
-    """A question that may yet be answered."""
+    """A question that may yet be answered. People are given by number."""
 
     place: int
     """How many questions came before it."""
     slate: Slate
-    answerers: list[int]
-    decliners: list[int]
-
-
-Sampler = Callable[[Waiting], Example | None]
+    answerers: tuple[int, ...] = ()
+    decliners: tuple[int, ...] = ()
+    withdrawn: tuple[int, ...] = ()
 
 
 class Examples:
-    """The latest questions' slates, and the latest examples. Both are by question id."""
+    """The latest slates and examples, by question id.
 
-    def __init__(self, sampler: Sampler) -> None:
-        self._sampler = sampler
+    Each is replaced rather than changed, so a list of them is safe to give to another thread.
+    """
+
+    def __init__(self, sample: Callable[[Waiting], Example | None]) -> None:
+        self._sample = sample
         self.waiting: OrderedDict[str, Waiting] = OrderedDict()
-        self._kept: OrderedDict[str, Example] = OrderedDict()
-        self._changed: dict[str, None] = {}
+        self.kept: OrderedDict[str, Example] = OrderedDict()
+        self.added = 0
+        """How many examples have ever been kept."""
 
     def open(self, question_id: str, place: int, slate: Slate) -> None:
-        self.waiting[question_id] = Waiting(place, slate, [], [])
+        self.remove(question_id)
+        self.waiting[question_id] = Waiting(place, slate)
         if len(self.waiting) > WAITING:
-            self._changed.pop(self.waiting.popitem(last=False)[0], None)
+            self.waiting.popitem(last=False)
 
-    def relabel(self, question_id: str) -> None:
-        """Note that a waiting question's answerers or decliners have changed."""
-        self._changed[question_id] = None
+    def label(self, question_id: str, waiting: Waiting) -> None:
+        """Replace a waiting question with one whose people have changed."""
+        self.waiting[question_id] = waiting
+        if (example := self._sample(waiting)) is None:
+            self.kept.pop(question_id, None)
+            return
+        self.added += question_id not in self.kept
+        self.kept[question_id] = example
+        if len(self.kept) > KEPT:
+            self.kept.popitem(last=False)
 
     def remove(self, question_id: str) -> None:
-        for table in (self.waiting, self._kept, self._changed):
-            table.pop(question_id, None)
-
-    def collect(self) -> tuple[list[Example], int]:
-        """All examples, and how many at the end of the list are of questions new to it."""
-        new = 0
-        for question_id in self._changed:
-            if (example := self._sampler(self.waiting[question_id])) is None:
-                self._kept.pop(question_id, None)
-            else:
-                new += question_id not in self._kept
-                self._kept[question_id] = example
-        self._changed.clear()
-        while len(self._kept) > KEPT:
-            self._kept.popitem(last=False)
-        return list(self._kept.values()), new
+        self.waiting.pop(question_id, None)
+        self.kept.pop(question_id, None)
 
     def save(self) -> State:
-        waiting, kept = list(self.waiting.values()), list(self._kept.values())
-        slates = [each.slate for each in waiting]
+        slates = [each.slate for each in self.waiting.values()]
         return {
             "waiting": [
-                [question_id, place, list(answerers), list(decliners), slate.bag.tags]
-                for question_id, (place, slate, answerers, decliners) in self.waiting.items()
+                [question_id, place, slate.bag.tags, *map(list, people)]
+                for question_id, (place, slate, *people) in self.waiting.items()
             ],
-            "numbers": _joined([slate.numbers for slate in slates]),
-            "features": _joined([slate.features for slate in slates]),
-            "words": _joined([slate.words for slate in slates]),
-            "keys": _joined([packed(slate.bag.keys) for slate in slates]),
-            "changed": list(self._changed),
-            "kept": list(self._kept),
-            "kept_features": _joined([example.features for example in kept]),
-            "kept_offsets": _joined([example.offsets for example in kept]),
-            "kept_words": _joined([example.words for example in kept]),
-            "kept_answerers": [example.answerers for example in kept],
+            "slates": _joined([(*slate[:3], packed(slate.bag.keys)) for slate in slates]),
+            "kept": [[question_id, each.answerers] for question_id, each in self.kept.items()],
+            "examples": _joined([example[:3] for example in self.kept.values()]),
+            "added": self.added,
         }
 
     def load(self, state: State) -> None:
-        slates = zip(
-            *(_split(state[n]) for n in ("numbers", "features", "words", "keys")), strict=True
-        )
-        for (question_id, place, answerers, decliners, tags), (
-            numbers,
-            features,
-            words,
-            keys,
-        ) in zip(state["waiting"], slates, strict=True):
+        waiting = zip(state["waiting"], _split(state["slates"]), strict=True)
+        for (question_id, place, tags, *people), (numbers, features, words, keys) in waiting:
             slate = Slate(numbers, features, words, Bag(unpacked(keys, KEY), tags))
-            self.waiting[question_id] = Waiting(place, slate, list(answerers), list(decliners))
-        self._changed = dict.fromkeys(state["changed"])
-        parts = (_split(state[f"kept_{name}"]) for name in ("features", "offsets", "words"))
-        examples = map(Example, *parts, state["kept_answerers"])
-        self._kept = OrderedDict(zip(state["kept"], examples, strict=True))
+            self.waiting[question_id] = Waiting(place, slate, *map(tuple, people))
+        kept = zip(state["kept"], _split(state["examples"]), strict=True)
+        for (question_id, answerers), (features, offsets, words) in kept:
+            self.kept[question_id] = Example(features, offsets, words, answerers)
+        self.added = state["added"]
 
 
-def _joined(arrays: list[np.ndarray]) -> State:
-    rows = np.concatenate(arrays) if arrays else np.zeros(0)
-    return {"rows": rows, "ends": np.cumsum([len(array) for array in arrays], dtype=np.int64)}
+def _joined(items: Sequence[tuple[NDArray[Any], ...]]) -> State:
+    """Many tuples of small arrays as a few large arrays."""
+    return {
+        str(part): {"rows": np.concatenate(arrays), "ends": np.cumsum([0, *map(len, arrays)])}
+        for part, arrays in enumerate(zip(*items, strict=True))
+    }
 
 
-def _split(state: State) -> list[np.ndarray]:
-    ends = state["ends"].tolist()
-    return [state["rows"][start:end].copy() for start, end in zip([0, *ends], ends, strict=False)]
-
-
-@compiled
-def sample(
-    numbers: NDArray[np.int32],
-    scores: NDArray[np.float32],
-    answerers: NDArray[np.int64],
-    decliners: NDArray[np.int64],
-    others: int,
-    seed: int,
-) -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
-    """The answerers, the decliners, and so many others, drawn the likelier the higher they score.
-
-    Returns their rows, the log of how many candidates each stands for, and the count of
-    answerers. This is priority sampling, so the softmax's total is estimated without bias.
-    """
-    count = len(numbers)
-    rows, priorities = np.empty(count, np.int64), np.empty(count)
-    sure = answered = 0
-    for place in range(count):
-        mixed = (seed * 1009 + place + 1) * 0x2545F4914F6CDD1D
-        mixed = (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
-        priorities[place] = scores[place] - math.log((((mixed >> 32) & 0xFFFFFF) + 0.5) / 2**24)
-    for chosen in (answerers, decliners):
-        answered = sure
-        for place in range(count):
-            for number in chosen:
-                if numbers[place] == number and priorities[place] > -np.inf:
-                    rows[sure], priorities[place] = place, -np.inf
-                    sure += 1
-    taken, threshold = min(sure + others, count), -np.inf
-    for n in range(sure, min(taken + 1, count)):
-        rows[n] = priorities.argmax()
-        if n == taken:
-            threshold = priorities[rows[n]]
-        priorities[rows[n]] = -np.inf
-    stands_for = np.zeros(taken, np.float32)
-    for n in range(sure, taken):
-        stands_for[n] = max(threshold - scores[rows[n]], 0.0)
-    return rows[:taken], stands_for, answered
+def _split(state: State) -> list[tuple[NDArray[Any], ...]]:
+    parts = [state[str(part)] for part in range(len(state))]
+    columns = (
+        [part["rows"][start:end].copy() for start, end in pairwise(part["ends"].tolist())]
+        for part in parts
+    )
+    return list(zip(*columns, strict=True))

@@ -1,170 +1,128 @@
 """Trains a copy of the network, a round at a time, on the CPU and off the stream's thread."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from askwho.models.her import vocabulary
-from askwho.models.her.examples import Example
+from askwho.models.her.adam import Adam, joined
+from askwho.models.her.calibration import Forecasts
+from askwho.models.her.examples import Example, Waiting
 from askwho.models.her.features import WIDTH
-from askwho.models.her.network import Batch, Network, make_batch
+from askwho.models.her.network import Batch
+from askwho.models.her.recipe import Recipe
+from askwho.models.her.scorer import Scorer
 from askwho.models.model import State
 
-Loss = Callable[[Tensor, Tensor], Tensor]
-"""Of scores, and of which candidates answered."""
-
-_CPU = torch.device("cpu")
-
-
-class Settings(NamedTuple):
-    batch: int = 64
-    visits: float = 6.0
-    rate: float = 2e-3
-    decay: float = 8000
-    text_decay: float = 0.05
-    recent: float = 1.0
-    noise: float = 0.0
-    average: float = 0.02
-    text_rate: float = 2e-3
-    text_batch: int = 32
-    least_steps: int = 4
-
-
-SETTINGS = Settings()
-
-
-def batch_of(
-    features: Sequence[NDArray[np.uint8]],
-    offsets: Sequence[NDArray[np.float32]],
-    words: Sequence[NDArray[np.uint32]],
-    known: NDArray[np.uint32],
-    device: torch.device = _CPU,
-) -> Batch:
-    rows = vocabulary.rows_of(known, np.concatenate(words))
-    return make_batch(features, offsets, rows, [len(each) for each in words], device)
+_BATCH, _TEXT_BATCH = 64, 32
+_RATE, _TEXT_RATE = 2e-3, 2e-3
+_VISITS = 20  # to old examples for each new one, within the steps of a round
+_MOST_STEPS = 48
+_RECENCY = 1.5  # an example is drawn by its rank in time to the power of this, less 1
+# Weight decay is this over the number of examples, so a small community keeps close to the prior.
+_DOUBT = 10_000
+_AVERAGING = 0.02
+_FORECASTS = 64
 
 
 class Learner:
-    """The weights being trained, and their running average, which is what gets served."""
+    """The weights being trained, and a scorer with their running average, to be served."""
 
-    def __init__(self, make_network: Callable[[], Network], loss: Loss, seed: int) -> None:
-        self._network, self.served = make_network(), make_network()
-        self.known: NDArray[np.uint32] = np.zeros(0, np.uint32)
-        self._loss, self._seed = loss, seed
-        self._seen = self._steps = self._renewal = 0
-        text = [*self._network.text.parameters(), *self._network.meeting.parameters()]
-        self._optimisers = {
-            "dense": _adam(list(self._network.dense.parameters()), SETTINGS.rate),
-            "text": _adam(text, SETTINGS.text_rate),
-        }
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._network, self._scorer = recipe.network(), Scorer(recipe)
+        self._start = joined(recipe.network().dense.parameters())
+        self._average = joined(self._scorer.network.dense.parameters())
+        self._dense, self._text = Adam(self._network.dense.parameters(), _RATE), self._text_adam()
+        self._forecasts = Forecasts()
+        self._seen = self._renewal = self._forecast = 0
 
-    def train(self, examples: list[Example], new: int) -> None:
-        """Learn from the examples, of which the last `new` haven't been seen before."""
-        self._seen += new
-        random = np.random.default_rng([self._seed % 2**32, self._seen])
-        if self._seen >= self._renewal:
+    def round(self, examples: list[Example], added: int, waiting: list[Waiting]) -> State:
+        """Learn from the examples, the last of the `added` so far. Returns what to serve."""
+        torch.set_num_threads(1)  # a setting of each thread
+        self._calibrate(waiting)
+        new, self._seen = min(added - self._seen, len(examples)), added
+        if added >= self._renewal:
             self._renew(examples)
-        first_new = len(examples) - new
-        for start in range(first_new, len(examples), SETTINGS.text_batch):
-            self._text_step(examples[start : start + SETTINGS.text_batch])
-        steps = max(round(SETTINGS.visits * new / SETTINGS.batch), SETTINGS.least_steps)
-        self._optimisers["dense"].param_groups[0]["weight_decay"] = SETTINGS.decay / (
-            len(examples) + 200
-        )
-        for _ in range(steps):
-            chosen = (
-                len(examples) * random.random(SETTINGS.batch) ** (1 / SETTINGS.recent)
-            ).astype(int)
-            self._dense_step([examples[n] for n in chosen.tolist()])
-        for name in ("text", "meeting"):
-            getattr(self.served, name).load_state_dict(getattr(self._network, name).state_dict())
+        for start in range(len(examples) - new, len(examples), _TEXT_BATCH):
+            self._text_step(examples[start : start + _TEXT_BATCH])
+        random, losses = np.random.default_rng([self._recipe.seed, added]), []
+        for _ in range(min(-(-_VISITS * new // _BATCH), _MOST_STEPS)):
+            chosen = (len(examples) * random.power(_RECENCY, _BATCH)).astype(int).tolist()
+            losses.append(self._dense_step([examples[n] for n in chosen], len(examples)))
+        return {"scorer": self._scorer.save(), "losses": losses}
 
     def save(self) -> State:
         return {
             "network": self._network.weights(),
-            "served": self.served.weights(),
-            "known": self.known.copy(),
-            "counts": [self._seen, self._steps, self._renewal],
-            "moments": {
-                name: {
-                    str(n): {
-                        key: value.numpy().reshape(-1).copy() for key, value in moments.items()
-                    }
-                    for n, moments in optimiser.state_dict()["state"].items()
-                }
-                for name, optimiser in self._optimisers.items()
-            },
+            "scorer": self._scorer.save(),
+            "dense": self._dense.save(),
+            "text": self._text.save(),
+            "forecasts": self._forecasts.save(),
+            "marks": [self._seen, self._renewal, self._forecast],
         }
 
     def load(self, state: State) -> None:
         self._network.adopt(state["network"])
-        self.served.adopt(state["served"])
-        self.known = state["known"].copy()
-        self._seen, self._steps, self._renewal = state["counts"]
-        for name, optimiser in self._optimisers.items():
-            for n, moments in state["moments"][name].items():
-                parameter = optimiser.param_groups[0]["params"][int(n)]
-                optimiser.state[parameter] = {
-                    key: torch.tensor(value).reshape(() if key == "step" else parameter.shape)
-                    for key, value in moments.items()
-                }
+        self._scorer.load(state["scorer"])
+        self._text = self._text_adam()
+        self._dense.load(state["dense"])
+        self._text.load(state["text"])
+        self._forecasts.load(state["forecasts"])
+        self._seen, self._renewal, self._forecast = state["marks"]
+
+    def _text_adam(self) -> Adam:
+        network = self._scorer.network
+        return Adam([*network.text.parameters(), *network.meeting.parameters()], _TEXT_RATE)
+
+    def _calibrate(self, waiting: list[Waiting]) -> None:
+        unseen = [each for each in waiting if each.place >= self._forecast][-_FORECASTS:]
+        if unseen:
+            self._forecasts.add(unseen, self._scorer.shares([each.slate for each in unseen]))
+            self._forecast = unseen[-1].place + 1
+        self._forecasts.settle(waiting)
+        self._scorer.curve = self._forecasts.curve()
 
     def _renew(self, examples: list[Example]) -> None:
         """Fit the vocabulary and the features' scales to the examples."""
         self._renewal = self._seen + min(2 * self._seen, len(examples) + 4096)
-        embedding = self._network.text.embedding
-        words = [example.words for example in examples]
-        self.known, vectors = vocabulary.renew(
-            self.known, embedding.detach().numpy(), words, self._seed
+        scorer, embedding = self._scorer, self._scorer.network.text.embedding
+        questions = [example.words for example in examples]
+        scorer.vocabulary, vectors = vocabulary.renew(
+            scorer.vocabulary, embedding.detach().numpy(), questions, self._recipe.seed
         )
-        self._optimisers["text"].state.pop(embedding, None)
+        embedding.data = torch.tensor(vectors)
+        self._text = self._text_adam()
         rows = np.concatenate([example.features for example in examples[-512:]])
         features = torch.from_numpy(rows[:, :WIDTH]).float()
-        centre, spread = features.mean(0), features.std(0, correction=0) + 8
-        for network in (self._network, self.served):
-            network.text.embedding = network.text.embedding
-            network.text.embedding.data = torch.tensor(vectors)
-            network.dense.standardise(centre, spread)
+        for network in (self._network, scorer.network):
+            network.dense.standardise(features.mean(0), features.std(0, correction=0) + 8)
 
-    def _batch(self, examples: list[Example], text: bool) -> tuple[Batch, Tensor]:
+    def _batch(self, examples: Sequence[Example], text: bool) -> tuple[Batch, Tensor]:
+        """With which of its rows answered."""
         features, offsets, words, answerers = zip(*examples, strict=True)
-        batch = (
-            batch_of(features, offsets, words if text else [words[0][:0]], self.known)
-            if text
-            else make_batch(
-                features, offsets, np.zeros((0, 1), np.int32), [0] * len(examples), _CPU
-            )
+        batch = self._scorer.batch_of(
+            features, offsets, words if text else [words[0][:0]] * len(words)
         )
         return batch, torch.arange(batch.offsets.shape[1]) < torch.tensor(answerers).unsqueeze(1)
 
-    def _text_step(self, examples: list[Example]) -> None:
-        """The text encoder would learn examples by heart, so it sees each once, before the rest."""
-        batch, answered = self._batch(examples, True)
-        if not len(batch.words):
-            return
-        with torch.no_grad():
-            scores, hidden = self.served.by_features(batch)
-        self._step("text", scores + self._network.by_text(batch, hidden), answered)
+    def _text_step(self, examples: Sequence[Example]) -> None:
+        """Fit what the features leave unexplained.
 
-    def _dense_step(self, examples: list[Example]) -> None:
-        batch, answered = self._batch(examples, False)
-        self._step("dense", self._network.by_features(batch)[0], answered)
-        self._steps += 1
-        with torch.no_grad():
-            for served, trained in zip(
-                self.served.dense.parameters(), self._network.dense.parameters(), strict=True
-            ):
-                served.lerp_(trained, SETTINGS.average)
+        The text encoder would learn examples by heart, so it sees each once, while it is new.
+        """
+        network, (batch, answered) = self._scorer.network, self._batch(examples, text=True)
+        if len(batch.words):
+            with torch.no_grad():
+                scores, hidden = network.by_features(batch)
+            self._text.step(self._recipe.loss(scores + network.by_text(batch, hidden), answered))
 
-    def _step(self, part: str, scores: Tensor, answered: Tensor) -> None:
-        torch.autograd.backward(self._loss(scores, answered))
-        self._optimisers[part].step()
-        self._optimisers[part].zero_grad()
-
-
-def _adam(parameters: list[nn.Parameter], rate: float) -> torch.optim.AdamW:
-    return torch.optim.AdamW(parameters, rate, weight_decay=SETTINGS.text_decay, fused=True)
+    def _dense_step(self, examples: Sequence[Example], among: int) -> float:
+        batch, answered = self._batch(examples, text=False)
+        loss = self._recipe.loss(self._network.by_features(batch)[0], answered)
+        self._dense.step(loss)
+        self._dense.decay(self._start, _DOUBT / (among + 200))
+        self._average.lerp_(self._dense.weights, _AVERAGING)
+        return loss.item()

@@ -1,6 +1,7 @@
 """HER's two encoders. This module needs only torch and numpy."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 
 EMBEDDING = 32
 _STATE = 16
-_HIDDEN = (64, 32)
+_HIDDEN = 64
 _TEXT = 2 * _STATE
 
 Weights = dict[str, NDArray[Any]]
@@ -37,7 +38,7 @@ def make_batch(
     device: torch.device,
 ) -> Batch:
     """Lay the questions out in one buffer, so that they reach the device in one transfer."""
-    count, rows, longest = len(features), max(map(len, offsets)), max(*sentences, 1)
+    count, rows, longest = len(features), max(1, *map(len, offsets)), max(1, *sentences)
     ends = np.cumsum([4 * count * rows, 4 * words.size, 4 * count * longest]).tolist()
     size = ends[-1] + count * rows * features[0].shape[1]
     host = torch.empty(size, dtype=torch.uint8, pin_memory=device.type == "cuda")
@@ -54,6 +55,7 @@ def make_batch(
         host.numpy(), np.float32, np.int32
     )
     into_offsets[:], into_words[:], into_sentences[:] = -np.inf, words, -1
+    into_offsets[:, 0] = 0  # so that a question without candidates still has a softmax
     for question, (row, offset) in enumerate(zip(features, offsets, strict=True)):
         into_features[question, : len(row)], into_offsets[question, : len(row)] = row, offset
     into_sentences[np.arange(longest) < np.array(sentences)[:, None]] = np.arange(len(words))
@@ -117,16 +119,13 @@ class DenseEncoder(nn.Module):
         super().__init__()
         self.register_buffer("centre", torch.zeros(width))
         self.register_buffer("spread", torch.full((width,), 32.0))
-        self.first = nn.Linear(width, _HIDDEN[0])
-        self.second = nn.Linear(*_HIDDEN)
-        self.head = nn.Linear(_HIDDEN[1], 1, bias=False)
+        self.first = nn.Linear(width, _HIDDEN)
+        self.head = nn.Linear(_HIDDEN, 1, bias=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        # Standardising the weights is the same as standardising the rows, and there are fewer.
-        weight = self.first.weight / self.spread
-        first = nn.functional.linear(features, weight, self.first.bias - weight @ self.centre)
-        hidden: Tensor = self.second(first.relu_()).relu_()
-        return hidden
+        # Scaling the weights is the same as scaling the rows, and there are fewer.
+        rows, weight = features.float().sub_(self.centre), self.first.weight / self.spread
+        return nn.functional.silu(nn.functional.linear(rows, weight, self.first.bias))
 
     @torch.no_grad()
     def standardise(self, centre: Tensor, spread: Tensor) -> None:
@@ -150,7 +149,7 @@ class Network(nn.Module):
         # Layers draw from torch's global generator as they are made; none of that is kept.
         self.dense = DenseEncoder(width)
         self.text = TextEncoder()
-        self.meeting = nn.Linear(_TEXT, vector + _HIDDEN[1], bias=False)
+        self.meeting = nn.Linear(_TEXT, vector + _HIDDEN, bias=False)
         generator = torch.Generator().manual_seed(seed)
         for name, parameter in self.named_parameters():
             bound = parameter.shape[-1] ** -0.5
@@ -164,25 +163,24 @@ class Network(nn.Module):
 
     def by_features(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The scores without the text, and the dense encoder's output."""
-        hidden = self.dense(batch.features[:, :, : self._width].float())
+        hidden = self.dense(batch.features[:, :, : self._width])
         return batch.offsets + self.dense.head(hidden).squeeze(2), hidden
 
     def by_text(self, batch: Batch, hidden: Tensor, embedded: Tensor | None = None) -> Tensor:
         text = self.text(batch, self.text.embed(batch) if embedded is None else embedded)
-        wanted = self.meeting(text).unsqueeze(2)
-        vectors = batch.features[:, :, self._width :].to(wanted.dtype)
-        split = vectors.shape[2]
-        # The bytes hold the vectors plus a constant, which adds the same to every score.
-        meeting = vectors.bmm(wanted[:, :split] / 32) + hidden.bmm(wanted[:, split:] / 4)
-        return meeting.squeeze(2) - 4 * wanted[:, :split].sum(1)
+        return self.meet(self.meeting(text), batch, hidden)
+
+    def meet(self, wanted: Tensor, batch: Batch, hidden: Tensor) -> Tensor:
+        """How well each candidate matches the vector that the text asks for."""
+        vectors = batch.features[:, :, self._width :].to(wanted.dtype).sub_(128)
+        of_vector, of_hidden = wanted.unsqueeze(1).split([vectors.shape[2], _HIDDEN], 2)
+        return ((of_vector / 32).bmm(vectors.mT) + (of_hidden / 4).bmm(hidden.mT)).squeeze(1)
 
     @torch.inference_mode()
     def infer(self, batch: Batch) -> Tensor:
-        """The scores, in bfloat16 on CUDA apart from the offsets and the sum."""
-        if not batch.features.is_cuda:
-            return self.forward(batch)
-        with torch.autocast("cuda", torch.bfloat16):
-            return self.forward(batch).float()
+        """Each question's softmax. On CUDA the layers run in bfloat16, and the sums in float32."""
+        with torch.autocast("cuda", torch.bfloat16) if batch.features.is_cuda else nullcontext():
+            return self.forward(batch).softmax(1)
 
     def weights(self) -> Weights:
         return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
@@ -190,7 +188,8 @@ class Network(nn.Module):
     def adopt(self, weights: Weights) -> None:
         """Take a copy of the weights, whose embedding may have another size."""
         embedding = self.text.embedding
-        embedding.data = embedding.new_empty(weights["text.embedding"].shape)
+        if embedding.shape != weights["text.embedding"].shape:
+            embedding.data = embedding.new_empty(weights["text.embedding"].shape)
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
 

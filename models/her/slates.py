@@ -11,14 +11,12 @@ from askwho.models.her.features import AVAILABILITY
 from askwho.models.her.measure import linear, measure
 from askwho.models.model import State
 from askwho.models.profiles.lexicon import Bag
-from askwho.models.profiles.people import Profiles, id_hash, topic_vector
-from askwho.models.profiles.records import DAY
+from askwho.models.profiles.people import Profiles, topic_vector
 from askwho.models.profiles.tables import Records, compiled
 from askwho.shared.facts import (
     Answered,
     Asked,
     Commented,
-    Declined,
     Described,
     Fact,
     Merged,
@@ -57,43 +55,37 @@ class Slates:
 
     def draw(self, question: Asked) -> Drawn:
         """Changes nothing."""
+        bag = self.profiles.lexicon.bag(question.document)
+        return self.describe(question, self._candidates.find(question, bag), bag)
+
+    def describe(self, question: Asked, numbers: NDArray[np.int32], bag: Bag) -> Drawn:
+        """These people as candidates, taking the bag for the question's. Changes nothing."""
         profiles, candidates, document = self.profiles, self._candidates, question.document
-        bag, topics, terms = (
-            profiles.lexicon.bag(document),
-            topic_vector(document.topics),
-            document.terms,
-        )
-        numbers = candidates.find(question, bag, topics)
-        vector = vectors.question_vector(profiles.lexicon.entries, *bag, vectors.RATES)
-        evidence = np.zeros(len(numbers), EVIDENCE)
+        evidence, outline = np.zeros(len(numbers), EVIDENCE), profiles.outline(question, bag)
+        topics = topic_vector(document.packed_topics)
+        vector = vectors.question_vector(profiles.lexicon.entries, bag.keys)
+        clusters = candidates.clusters, candidates.cluster_rows
         features, cited = measure(
-            *(*profiles.tables, candidates.clusters, candidates.cluster_rows, numbers),
-            *(question.at / DAY, profiles.number(question.user_id), *bag, len(terms)),
-            *(topics, vector, id_hash(question.question_id), evidence),
+            profiles.tables, *clusters, numbers, outline, bag.keys, topics, vector, evidence
         )
-        slate = Slate(numbers, features, _first_words(terms, document.lengths), bag)
+        slate = Slate(numbers, features, _first_words(document.terms, document.lengths), bag)
         return Drawn(question, slate, evidence, profiles.questions[cited])
 
-    def answer(self, fact: Answered, slate: Slate | None) -> int:
-        """Take an answer, and learn from it if its slate is given. Returns who gave it."""
-        profiles = self.profiles
-        bag = profiles.lexicon.bag(fact.question)
-        number = profiles.add_answer(fact, bag)
-        self._candidates.note_answer(number, fact.at, bag)
-        if slate is not None:
-            vectors.learn(
-                *(profiles.persons, profiles.helpers, profiles.lexicon.entries, slate.numbers),
-                *(linear(slate.features, AVAILABILITY), number, *bag, vectors.RATES),
-            )
-        return number
-
-    def decline(self, fact: Declined, slate: Slate) -> None:
-        if number := self.profiles.number(fact.user_id):
-            self.profiles.add_decline(number, fact.at, slate.bag)
+    def learn(self, slate: Slate, user_id: str, strength: float) -> None:
+        """Move the vectors so that this person suits the slate's question better."""
+        profiles, availability = self.profiles, linear(slate.features, AVAILABILITY)
+        number, entries = profiles.number(user_id), profiles.lexicon.entries
+        persons, helpers, *_ = profiles.tables
+        vectors.learn(
+            persons, helpers, entries, slate.numbers, availability, number, slate.bag.keys, strength
+        )
 
     def apply(self, fact: Fact) -> None:
-        """Take a fact of any other kind."""
         profiles, candidates = self.profiles, self._candidates
+        if isinstance(fact, Answered):
+            bag = profiles.lexicon.bag(fact.question)
+            candidates.note_answer(profiles.add_answer(fact, bag), fact.at, bag)
+            return
         before = profiles.groups.get(fact.user_id, ()) if isinstance(fact, Described) else ()
         profiles.apply(fact)
         match fact:

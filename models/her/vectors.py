@@ -6,27 +6,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.profiles.lexicon import VECTOR
-from askwho.models.profiles.tables import Records, compiled, find
+from askwho.models.profiles.quick import F, dot
+from askwho.models.profiles.tables import Record, Records, compiled, find, inlined
 
-RATES = np.array([0.8, 0.7, 2.0, 1.0, 0.998, 0.0003, 0.3, 0.9])
+# Steps shrink as in AdaGrad, whose sums of squared gradients fade so that people can change.
+_PERSON_RATE, _KEY_RATE = 0.8, 0.7
+_PERSON_INERTIA, _KEY_INERTIA = 2.0, 1.0
+_FADE = 0.998
+_KEPT = F(0.9997)
+_START = 0.3 / math.sqrt(VECTOR)
 
 
 @compiled
-def question_vector(
-    entries: Records, keys: Records, tags: int, rates: Records
-) -> NDArray[np.float32]:
+def question_vector(entries: Records, keys: Records) -> NDArray[np.float32]:
     """The weighted sum of the keys' vectors, each of which starts as the bits of its hash."""
     vector = np.zeros(VECTOR, np.float32)
-    for n in range(len(keys)):
-        weight = keys[n].weight * (1.0 if n < tags else rates[7])
-        bits = (keys[n].key * 0x9E3779B1) >> 8
+    for key in keys:
+        bits, place = (key.key * 0x9E3779B1) >> 8, find(entries, 0, len(entries), key.key)
         for axis in range(VECTOR):
-            vector[axis] += weight * (2 * ((bits >> axis) & 1) - 1) * rates[6] / math.sqrt(VECTOR)
-        place = find(entries, 0, len(entries), keys[n].key)
-        if place >= 0:
-            for axis in range(VECTOR):
-                vector[axis] += weight * entries[place].vector[axis]
+            learned = entries[place].vector[axis] if place >= 0 else 0.0
+            vector[axis] += key.weight * (learned + _START * (2 * ((bits >> axis) & 1) - 1))
     return vector
+
+
+@inlined
+def _move(owner: Record, direction: NDArray[np.float32], step: float, kept: float) -> None:
+    for axis in range(VECTOR):
+        owner.vector[axis] = F(kept) * owner.vector[axis] + F(step) * direction[axis]
 
 
 @compiled
@@ -38,54 +44,41 @@ def learn(
     availability: NDArray[np.float32],
     answerer: int,
     keys: Records,
-    tags: int,
-    rates: Records,
+    strength: float,
 ) -> None:
-    """Raise the answerer's share of a softmax over the candidates.
+    """Raise the answerer's share of a softmax over the candidates, among whom they needn't be.
 
     The scores start from `availability`, so that the vectors are left to explain only taste.
     """
-    vector, count = question_vector(entries, keys, tags, rates), len(numbers)
-    rows, shares = np.empty(count + 1, np.int32), np.empty(count + 1, np.float32)
-    rows[count], shares[count], chosen = persons[answerer].helper, 1e9, count
+    if not persons[answerer].helper:
+        return
+    vector, count = question_vector(entries, keys), len(numbers)
+    rows, shares = np.empty(count + 1, np.int32), np.empty(count + 1)
+    rows[count], shares[count], chosen = persons[answerer].helper, 0.0, count
     for place in range(count):
         rows[place], shares[place] = persons[numbers[place]].helper, availability[place]
-        shares[count] = min(shares[count], shares[place])
-        if numbers[place] == answerer:
-            chosen = place
+        shares[count] = min(shares[count], shares[place]) if place else shares[place]
+        chosen = place if numbers[place] == answerer else chosen
     count += chosen == count
-    most, total, length = -1e9, 0.0, np.float32(0)
+    total = 0.0
     for place in range(count):
-        theirs, taste = helpers[rows[place]].vector, np.float32(0)
-        for axis in range(VECTOR):
-            taste += theirs[axis] * vector[axis]
-        shares[place] += taste
-        most = max(most, shares[place])
-    for place in range(count):
-        shares[place] = math.exp(shares[place] - most)
+        score = shares[place] + dot(helpers[rows[place]].vector[:], vector)
+        shares[place] = math.exp(min(max(score, -200.0), 200.0))
         total += shares[place]
-    for axis in range(VECTOR):
-        length += vector[axis] ** 2
-    pull = np.zeros(VECTOR, np.float32)
+    pull, length = np.zeros(VECTOR, np.float32), dot(vector, vector)
     for place in range(count):
         if rows[place]:
             helper, error = helpers[rows[place]], (place == chosen) - shares[place] / total
-            helper.travel += error**2 * length - (1 - rates[4]) * helper.travel * (place == chosen)
-            step = np.float32(rates[0] * error / math.sqrt(rates[2] + helper.travel))
-            keep = np.float32(1 - rates[5] * (place == chosen))
             for axis in range(VECTOR):
-                pull[axis] += np.float32(error) * helper.vector[axis]
-                helper.vector[axis] = keep * helper.vector[axis] + step * vector[axis]
-    length = np.float32(0)
-    for axis in range(VECTOR):
-        length += pull[axis] ** 2
-    for n in range(len(keys)):
-        place = find(entries, 0, len(entries), keys[n].key)
+                pull[axis] += F(error) * helper.vector[axis]
+            helper.travel = helper.travel * (_FADE if place == chosen else 1) + error**2 * length
+            step = strength * _PERSON_RATE * error / math.sqrt(_PERSON_INERTIA + helper.travel)
+            _move(helper, vector, step, _KEPT if place == chosen else F(1))
+    length = dot(pull, pull)
+    for key in keys:
+        place = find(entries, 0, len(entries), key.key)
         if place >= 0:
-            entry, weight = entries[place], keys[n].weight * (1.0 if n < tags else rates[7])
-            entry.travel = rates[4] * entry.travel + weight**2 * length
-            step = np.float32(rates[1] * weight / math.sqrt(rates[3] + entry.travel))
-            for axis in range(VECTOR):
-                entry.vector[axis] = (
-                    np.float32(1 - rates[5]) * entry.vector[axis] + step * pull[axis]
-                )
+            entry = entries[place]
+            entry.travel = _FADE * entry.travel + key.weight**2 * length
+            step = strength * _KEY_RATE * key.weight / math.sqrt(_KEY_INERTIA + entry.travel)
+            _move(entry, pull, step, _KEPT)

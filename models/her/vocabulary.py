@@ -27,7 +27,7 @@ def renew(
     questions: Sequence[NDArray[np.uint32]],
     seed: int,
 ) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
-    """A vocabulary for these questions, and its embedding. Known words go on from where they are."""
+    """A vocabulary for these questions, and its embedding, in which known words train on."""
     texts = [words[words != 0] for words in questions]
     terms, counts = np.unique(np.concatenate(texts), return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[:_MOST_WORDS]

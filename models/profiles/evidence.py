@@ -47,23 +47,17 @@ def testify(
     row: Record,
     cited: NDArray[np.int64],
     comparison: Record,
+    question: Record,
     person: Record,
     helper: Record,
     answers: Records,
     tallies: Records,
-    day: float,
-    question: int,
-    tags: int,
-    terms: int,
 ) -> None:
-    """Fill an `EVIDENCE` row but for `chance` and `similar`, and two rows of `answers` to cite.
-
-    `question` is the hash of the question's own id, which an edit must not cite.
-    """
+    """Fill an `EVIDENCE` row but for `chance` and `similar`, and two rows of `answers` to cite."""
     row.answers, row.accepted = helper.answers, min(max(helper.accepted, 0), helper.answers)
     last = max(person.last_other, helper.last_answer)
-    row.idle = np.inf if last == NEVER else max(day - last, 0.0) * DAY
-    for tag in range(tags):
+    row.idle = np.inf if last == NEVER else max(question.day - last, 0.0) * DAY
+    for tag in range(question.tags):
         if comparison.tallies[tag] >= 0 and tallies[comparison.tallies[tag]].public:
             row.shared_tags |= 1 << tag
     best = second = _SIMILAR
@@ -71,11 +65,12 @@ def testify(
     for slot in range(helper.kept):
         place = helper.kept_start + slot
         answer, by_tags, alike = answers[place], comparison.by_tags[slot], comparison.by_terms[slot]
-        if not terms or not answer.term_scale:
+        if not question.length or not answer.term_scale:
             alike = by_tags**2
-        elif tags and answer.tag_scale:
+        elif question.tags and answer.tag_scale:
             alike = 0.75 * alike + 0.25 * by_tags
-        if alike >= second and answer.public and answer.question != question:
+        # An edited question must not be cited for itself.
+        if alike >= second and answer.public and answer.question != question.hash:
             if cited[0] >= 0 and answers[cited[0]].question == answer.question:
                 continue
             if alike >= best:
@@ -86,36 +81,20 @@ def testify(
 
 @compiled
 def gather(
-    persons: Records,
-    helpers: Records,
-    answers: Records,
-    tallies: Records,
+    tables: tuple[Records, Records, Records, Records],
     numbers: NDArray[np.int32],
-    day: float,
-    question: int,
+    question: Record,
     keys: Records,
-    tags: int,
     rows: Records,
 ) -> NDArray[np.int64]:
     """`testify` for each person."""
+    persons, helpers, answers, tallies = tables
     cited, comparison = np.empty((len(numbers), 2), np.int64), np.empty(1, COMPARISON)[0]
     for n in range(len(numbers)):
         person = persons[numbers[n]]
         helper = helpers[person.helper]
-        compare(comparison, helper, answers, tallies, keys, tags)
-        testify(
-            rows[n],
-            cited[n],
-            comparison,
-            person,
-            helper,
-            answers,
-            tallies,
-            day,
-            question,
-            tags,
-            len(keys) - tags,
-        )
+        compare(comparison, helper, answers, tallies, keys, question.tags)
+        testify(rows[n], cited[n], comparison, question, person, helper, answers, tallies)
     return cited
 
 

@@ -22,6 +22,7 @@ from askwho.models.profiles.records import (
     MAX_TALLIES,
     NEVER,
     PERSON,
+    QUESTION,
     TALLY,
 )
 from askwho.models.profiles.tables import Pool, Record, Records, grown, packed, unpacked
@@ -83,7 +84,7 @@ class Profiles:
                 )
             case Profiled() if row := self._row_of(fact.user_id):
                 helper = self.helpers[row]
-                helper["topics"] = topic_vector(np.frombuffer(fact.packed_topics, np.float32))
+                helper["topics"] = topic_vector(fact.packed_topics)
                 helper["cluster"] = fact.cluster + 1
             case Withdrawn() if row := self._row_of(fact.user_id):
                 self._withdraw(fact, self.helpers[row])
@@ -97,10 +98,14 @@ class Profiles:
         """These people, in this order, with what speaks for each. Changes nothing."""
         numbers = np.array([self.numbers.get(user, 0) for user in users], np.int32)
         rows, bag = np.zeros(len(numbers), EVIDENCE), self.lexicon.bag(question.document)
-        own = id_hash(question.question_id)
-        cited = evidence.gather(*self.tables, numbers, question.at / DAY, own, *bag, rows)
+        cited = evidence.gather(self.tables, numbers, self.outline(question, bag), bag.keys, rows)
         rows["chance"] = chances
         return evidence.ranking(question, list(users), rows, self.questions[cited])
+
+    def outline(self, question: Asked, bag: Bag) -> Record:
+        """The question as a `QUESTION` record."""
+        fields = question.at / DAY, _hash(question.question_id), self.number(question.user_id)
+        return np.array([(*fields, bag.tags, len(question.document.terms))], QUESTION)[0]
 
     @property
     def tables(self) -> tuple[Records, Records, Records, Records]:
@@ -118,13 +123,11 @@ class Profiles:
         new = np.zeros(1, ANSWER)
         answer = new[0]
         answer["day"], answer["delay"] = fact.at / DAY, max(fact.at - fact.asked_at, 0) / DAY
-        answer["question"], answer["answer"] = id_hash(fact.question_id), id_hash(fact.answer_id)
+        answer["question"], answer["answer"] = _hash(fact.question_id), _hash(fact.answer_id)
         answer["public"] = fact.public
         tags = tag_keys(fact.question.tags)
-        lengths = len(fact.question.packed_terms) // 4, len(fact.answer.packed_terms) // 4
-        place = updates.add_answer(
-            *self.tables, number, asker, new, tags, asked.keys, said, lengths
-        )
+        length = len(fact.answer.terms)
+        place = updates.add_answer(self.tables, number, asker, new, tags, asked.keys, said, length)
         if place >= 0:
             self.questions[place] = fact.question_id
         return number
@@ -227,7 +230,7 @@ class Profiles:
     def _withdraw(self, fact: Withdrawn, helper: Record) -> None:
         block = slice(helper["kept_start"], helper["kept_start"] + helper["kept"])
         kept, questions = self.answers.rows[block], self.questions[block]
-        same = (kept["answer"] == id_hash(fact.answer_id)) & (questions == fact.question_id)
+        same = (kept["answer"] == _hash(fact.answer_id)) & (questions == fact.question_id)
         if same.any():
             slot = int(same.argmax())
             answer = kept[slot]
@@ -246,12 +249,10 @@ class Profiles:
             helper["vector"] = helper["topics"] = helper["cluster"] = 0
 
 
-def id_hash(post_id: str) -> int:
+def _hash(post_id: str) -> int:
     return crc32(post_id.encode())
 
 
-def topic_vector(mix: NDArray[np.float32]) -> NDArray[np.float32]:
+def topic_vector(packed_mix: bytes) -> NDArray[np.float32]:
     """The roots of a topic mix, so that the product of two is their Bhattacharyya overlap."""
-    vector = np.zeros(TOPICS, np.float32)
-    vector[: len(mix)] = np.sqrt(mix[:TOPICS])
-    return vector
+    return np.sqrt(np.frombuffer(packed_mix or bytes(4 * TOPICS), np.float32))

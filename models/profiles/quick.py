@@ -1,10 +1,13 @@
-"""Powers and logarithms of 2, good to a part in a thousand, at a fraction of the C library's cost."""
+"""Arithmetic in float32 for inner loops. Powers and logarithms are good to a part in 1,000."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askwho.models.profiles.tables import in_place
 
-F = np.float32
+F: Any = np.float32
 
 
 @in_place
@@ -29,3 +32,11 @@ def log2(value: float) -> float:
 def fade(days: float, half_life: float) -> float:
     """What is left after so long. A post dated in the future is as faint as an old one."""
     return exp2(-abs(F(days)) / F(half_life))
+
+
+@in_place
+def dot(one: NDArray[np.float32], other: NDArray[np.float32]) -> float:
+    total = F(0)
+    for axis in range(len(one)):
+        total += one[axis] * other[axis]
+    return total

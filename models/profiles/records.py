@@ -18,10 +18,10 @@ _HALF_LIVES = {
     ASKING: (1.0, 60.0),  # questions, and comments on their own
     VISITING: (7.0, 60.0),  # any post that ends a pause
 }
-_RATES = [(kind, days) for kind, half_lives in _HALF_LIVES.items() for days in half_lives]
-KINDS, HALF_LIVES = (np.array(column) for column in zip(*_RATES, strict=True))
-AT_HOURS, AT_WEEK, AT_MONTH, AT_YEAR = (_RATES.index((ANSWERING, d)) for d in (0.1, 7, MONTH, YEAR))
-AT_COMMENTS = _RATES.index((COMMENTING, 3.0))
+RATES = [(kind, days) for kind, half_lives in _HALF_LIVES.items() for days in half_lives]
+KINDS, HALF_LIVES = (np.array(column) for column in zip(*RATES, strict=True))
+AT_WEEK, AT_MONTH, AT_YEAR = (RATES.index((ANSWERING, d)) for d in (7, MONTH, YEAR))
+AT_COMMENTS = RATES.index((COMMENTING, 3.0))
 
 KEPT_ANSWERS = 32  # one for each bit of a tally's `kept`
 KEPT_TAGS = 8
@@ -35,7 +35,7 @@ PERSON = record(
     ("day", "f8"),  # to which `rates` are decayed
     ("first", "f8"),
     ("last_other", "f8"),  # their latest question or comment
-    ("rates", "f4", len(_RATES)),
+    ("rates", "f4", len(RATES)),
     ("questions", "i4"),
     ("helper", "i4"),  # their HELPER row; row 0 stays blank, for those who have none
     ("helped_by", "i4", 4),  # who last answered them
@@ -58,14 +58,12 @@ HELPER = record(
     # Habits are sums over their posts, in which each new one fades the others a little.
     ("workday_clock", "f4", CLOCK),  # posts by time of day
     ("weekend_clock", "f4", CLOCK),
-    ("week", "f4", 7),
     ("habit", "f4"),  # the weight of the answers in the sums below
     ("delays", "f4", 4),  # answers soon after the question
     ("gaps", "f4", 4),  # answers soon after their previous one
     ("new_askers", "f4"),
     ("peer_askers", "f4"),
-    ("question_length", "f4"),
-    ("answer_length", "f4"),
+    ("answer_length", "f4"),  # in doublings
     ("cluster", "i4"),  # plus 1
     ("topics", "f4", TOPICS),
     ("vector", "f4", VECTOR),
@@ -85,6 +83,15 @@ ANSWER = record(
     ("tags", "u4", KEPT_TAGS),  # like the two below, padded with 0
     ("terms", "u4", KEPT_TERMS),
     ("said", "u4", KEPT_SAID),
+)
+
+# A question being ranked.
+QUESTION = record(
+    ("day", "f8"),
+    ("hash", "u4"),  # of its id
+    ("asker", "i8"),
+    ("tags", "i8"),
+    ("length", "i8"),  # in words
 )
 
 # One person's dealings with one key. The sums are decayed to `day`.

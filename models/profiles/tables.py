@@ -23,23 +23,19 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "arcp"}, "error_
 # Compiled code holds copies of the constants and functions that it imports, yet numba's cache
 # notices changes to its own file only. So its name carries a digest of the files it may import.
 _MODELS = Path(__file__).parents[1]
-_IMPORTED = [
-    *sorted(_MODELS.glob("profiles/*.py")),
-    _MODELS / "her/features.py",
-    _MODELS / "lda.py",
-]
+_IMPORTED = sorted([*_MODELS.glob("profiles/*.py"), *_MODELS.glob("her/*.py"), _MODELS / "lda.py"])
 _DIGEST = crc32(b"".join(path.read_bytes() for path in _IMPORTED))
 
 
 def compiled(function: Function, **options: bool) -> Function:
     """Compile with numba, once for all processes."""
     function.__qualname__ += f"_{_DIGEST:x}"
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function))
+    return cast(Function, numba.njit(cache=True, **_OPTIONS | {"nogil": True} | options)(function))
 
 
 def in_place(function: Function) -> Function:
-    """Compile a function that makes no array, and so needn't count references to any."""
-    return compiled(function, _nrt=False)
+    """Compile a brief function that makes no array: it keeps the GIL, and counts no references."""
+    return compiled(function, _nrt=False, nogil=False)
 
 
 def inlined(function: Function) -> Function:

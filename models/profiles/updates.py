@@ -25,8 +25,8 @@ from askwho.models.profiles.tables import Record, Records, claim, find, in_place
 
 _PAUSE = 0.25
 _CLOCK_FADE, _HABIT_FADE = 0.995, 0.98
-DELAYS = np.array([1 / 72, 1 / 16, 1 / 4, 1.0])
-GAPS = np.array([1 / 24, 1 / 4, 1.2, 4.0])
+_DELAYS = np.array([1 / 72, 1 / 16, 1 / 4, 1.0])
+_GAPS = np.array([1 / 24, 1 / 4, 1.2, 4.0])
 
 
 @in_place
@@ -56,25 +56,21 @@ def note_post(persons: Records, helpers: Records, number: int, day: float, kind:
         for n in range(CLOCK):
             helper.workday_clock[n] *= _CLOCK_FADE
             helper.weekend_clock[n] *= _CLOCK_FADE
-        for n in range(7):
-            helper.week[n] *= _CLOCK_FADE
         clock = helper.weekend_clock if is_weekend(day) else helper.workday_clock
         clock[math.floor(day * CLOCK) % CLOCK] += 1
-        helper.week[math.floor(day) % 7] += 1
 
 
 @in_place
 def _note_habits(
-    helper: Record, answer: Record, asker: Record, asker_answers: int, lengths: tuple[int, int]
+    helper: Record, answer: Record, asker: Record, asker_answers: int, length: int
 ) -> None:
     helper.habit = _HABIT_FADE * helper.habit + 1
-    for n in range(len(DELAYS)):
-        helper.delays[n] = _HABIT_FADE * helper.delays[n] + (answer.delay < DELAYS[n])
-        helper.gaps[n] = _HABIT_FADE * helper.gaps[n] + (answer.gap < GAPS[n])
+    for n in range(len(_DELAYS)):
+        helper.delays[n] = _HABIT_FADE * helper.delays[n] + (answer.delay < _DELAYS[n])
+        helper.gaps[n] = _HABIT_FADE * helper.gaps[n] + (answer.gap < _GAPS[n])
     helper.new_askers = _HABIT_FADE * helper.new_askers + (asker.questions + asker_answers <= 1)
     helper.peer_askers = _HABIT_FADE * helper.peer_askers + (asker_answers > 0)
-    helper.question_length = _HABIT_FADE * helper.question_length + math.log2(1 + lengths[0])
-    helper.answer_length = _HABIT_FADE * helper.answer_length + math.log2(1 + lengths[1])
+    helper.answer_length = _HABIT_FADE * helper.answer_length + math.log2(1 + length)
 
 
 @in_place
@@ -140,22 +136,20 @@ def _copy_keys(keys: Records, into: NDArray[np.uint32]) -> float:
 
 @in_place
 def add_answer(
-    persons: Records,
-    helpers: Records,
-    answers: Records,
-    tallies: Records,
+    tables: tuple[Records, Records, Records, Records],
     number: int,
     asker: int,
     new: Records,
     tags: NDArray[np.uint32],
     asked: Records,
     said: Records,
-    lengths: tuple[int, int],
+    length: int,
 ) -> int:
     """Count an answer, given as the one row of `new` with its times and hashes filled in.
 
     Returns the row of `answers` that keeps it, or -1 if those kept are all later.
     """
+    persons, helpers, answers, tallies = tables
     helper, answer = helpers[persons[number].helper], new[0]
     answer.tie = tie_key(asker)
     answer.gap = abs(answer.day - helper.last_answer) if helper.answers else YEAR
@@ -163,12 +157,18 @@ def add_answer(
     answer.term_scale = _copy_keys(asked[len(tags) :], answer.terms[:])
     _copy_keys(said, answer.said[:])
     note_post(persons, helpers, number, answer.day, np.int64(ANSWERING))
-    _note_habits(helper, answer, persons[asker], helpers[persons[asker].helper].answers, lengths)
+    _note_habits(helper, answer, persons[asker], helpers[persons[asker].helper].answers, length)
     _tally_answer(tallies, helper, answer, tags, np.int64(1))
     if asker:
         promote(persons[asker].helped_by[:], number)
     helper.last_answer = max(helper.last_answer, answer.day)
     helper.answers += 1
+    return _keep(helper, answers, tallies, answer)
+
+
+@in_place
+def _keep(helper: Record, answers: Records, tallies: Records, answer: Record) -> int:
+    """In a free slot, or else in that of the oldest."""
     kept, slot = answers[helper.kept_start :], np.int64(helper.kept)
     if helper.kept < helper.kept_size:
         helper.kept += 1
