@@ -16,7 +16,7 @@ lint: $(READY)  ## Check style, types and the direction of imports
 	mkdir -p .links/askwho
 	ln -sfn $(addprefix ../../,$(wildcard api/*.py) api/py.typed models services shared) .links/askwho/
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	PYTHONPATH=.links $(BIN)/lint-imports
 
 kafka: $(READY)  ## Run Apache Kafka on 127.0.0.1:9092, keeping its data in .kafka/
 	$(BIN)/python deploy/local_kafka.py

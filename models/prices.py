@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 DAY = 86400
-MEMORY_DAYS = 14
-_HALF_LIFE_DAYS = 7.0
+MEMORY_DAYS = 21
+_HALF_LIFE_DAYS = 5.0
+_UNLIKE_DAYS = 0.2  # how much a working day says of a weekend day, and the reverse
 _STEPS = 48  # of the day
 _SLOTS = 12  # with more invitations left than this, they are free
 
@@ -59,7 +60,9 @@ class Prices:
         )
         if not days:
             return
-        weights = 0.5 ** ((today - np.arange(days[0], today)) / _HALF_LIFE_DAYS)
+        past = np.arange(days[0], today)
+        weights = 0.5 ** ((today - past) / _HALF_LIFE_DAYS)
+        weights[_is_weekend(past) != _is_weekend(np.array(today))] *= _UNLIKE_DAYS
         weights /= weights.sum()
         for day in days:
             if day not in self._arrays:
@@ -71,6 +74,10 @@ class Prices:
         steps = (offers[order, 1] * _STEPS / DAY).astype(np.int64)
         self._table = _solve(len(rows), places[order], steps, offers[order, 2], chances[order])
         self._places = dict(zip(rows.tolist(), range(len(rows)), strict=True))
+
+
+def _is_weekend(days: NDArray[np.int64]) -> NDArray[np.bool_]:
+    return (days + 3) % 7 > 4  # day 0 was a Thursday
 
 
 @numba.njit(cache=True, nogil=True)

@@ -44,7 +44,9 @@ async def serve_simulation(settings: Settings, duration: float | None) -> None:
         quiet = replace(quiet, database=f"{folder}/demo.db")
         with Database.open(quiet.database) as database:
             demo = _Demo(quiet, database, duration)
-            await serve(demo.context, demo, list(PORTS), demo.play, True, demo.announce)
+            await serve(
+                demo.context, demo, list(PORTS), demo.play, simulated=True, announce=demo.announce
+            )
 
 
 class _Demo(Embedded):

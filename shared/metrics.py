@@ -10,7 +10,8 @@ from askwho.shared.events import TYPES
 from askwho.shared.records import Status
 
 SERVICES = ("profiler", "scorer", "notifier")
-SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+_MILLISECONDS = (1, 2.5, 5, 7.5, 10, 12.5, 15, 20, 25, 35, 50, 75, 100, 150, 250, 500)
+SECONDS = (*(bound / 1000 for bound in _MILLISECONDS), 1, 2.5, 5, 15, 60, 300)
 """The upper bounds of the buckets of every histogram of time."""
 
 REGISTRY = CollectorRegistry()

@@ -2,7 +2,6 @@
 
 from bisect import insort
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,10 @@ from askwho.shared.settings import Settings
 from askwho.shared.store.ledger import Verdicts
 
 NEWCOMER_ANSWERS = 3
-_MOST_PLACES_OWED = 3
+_MOST_PLACES_OWED = 4
+# One answer is enough, so each invitation makes the next worth less. Helpers who see an answer
+# often hold back, so it is by less than if they acted independently.
+_OVERLAP = 0.5
 
 _NEWCOMER = Reason("newcomer", "Is new to answering here")
 _FALLBACK = Reason("fallback", "Is on the fallback list")
@@ -43,19 +45,20 @@ class Allocator:
     def remember(self, now: float, verdicts: Verdicts) -> None:
         """Let a decision bear on later ones."""
         self._owed = verdicts.owed
-        self._prices.note(now, _gains(verdicts))
+        self._prices.note(now, (verdicts.gains or {}).items())
 
     def choose(
         self, ranking: Ranking, size: int | None, rules: Eligibility, load: Counter[str]
     ) -> tuple[list[Choice], Verdicts]:
         """The people for one wave, given today's `load`. No size means the fallback list."""
         wave = _Wave(self._settings, ranking, rules, load)
+        gains = None
         if size is None:
-            choices, bar = wave.fallback(self._fallback), float("inf")
+            choices = wave.fallback(self._fallback)
         else:
-            choices, bar = wave.best(size, self._prices)
+            choices, gains = wave.best(size, self._prices)
             self._reserve(wave, choices, size)
-        verdicts = Verdicts(ranking.users, wave.chances, wave.refusals, bar, self._owed)
+        verdicts = Verdicts(ranking.users, wave.chances, wave.refusals, gains, self._owed)
         self.remember(rules.now, verdicts)
         return sorted(choices, key=lambda choice: -choice.chance), verdicts
 
@@ -67,7 +70,12 @@ class Allocator:
             choices.append(extra)
         if self._owed < 1 or len(choices) < size:
             return
-        if extra := wave.interested(choices[:-1]) or wave.newcomer(choices[:-1]):
+        extra = wave.interested(choices[:-1])
+        if not extra and (newcomer := wave.newcomer(choices[:-1])):
+            # Wait for a question that suits a newcomer, and ask less of it the more is owed.
+            patience = 1 - (self._owed - 1) / (_MOST_PLACES_OWED - 2)
+            extra = newcomer if newcomer.chance >= patience * wave.last_worth else None
+        if extra:
             choices[-1] = extra
             self._owed -= 1
 
@@ -82,18 +90,41 @@ class _Wave:
         self._users, self._evidence = ranking.users, ranking.evidence
         self.chances: list[float] = self._evidence["chance"].astype(np.float64).round(6).tolist()
         self.refusals: dict[str, str] = {}
+        self.last_worth = 0.0
         self._idle: list[float] = self._evidence["idle"].tolist()
 
-    def best(self, size: int, prices: Prices) -> tuple[list[Choice], float]:
-        """The people worth most, by chance less price, and the worth of the next."""
-        worths: list[tuple[float, int]] = []
+    def best(self, size: int, prices: Prices) -> tuple[list[Choice], dict[str, float]]:
+        """The people worth most, by chance less price, and what each person would gain."""
+        chances, costs = self.chances, self._costs(size, prices)
+        chosen, need = [], 1.0
+        while costs and len(chosen) < size:
+            self.last_worth, place = max(
+                (chances[n] * need - cost, -n) for n, cost in costs.items()
+            )
+            chosen.append(-place)
+            del costs[-place]
+            need *= 1 - _OVERLAP * chances[-place]
+        bar = max([0.0, *(chances[place] * need - cost for place, cost in costs.items())])
+        gains = {}
+        for place, (user_id, chance) in enumerate(zip(self._users, chances, strict=True)):
+            gain = chance * need / (1 - _OVERLAP * chance * (place in chosen)) - bar
+            if gain > 0 and self.refusals.get(user_id, "daily_limit") == "daily_limit":
+                gains[user_id] = gain
+            elif gain <= 0 and place >= max(chosen, default=0):
+                break
+        return list(map(self._choice, chosen)), gains
+
+    def _costs(self, size: int, prices: Prices) -> dict[int, float]:
+        """The price of each eligible person, down to where nobody could be worth choosing."""
+        costs: dict[int, float] = {}
+        worths: list[float] = []
         for place, (user_id, chance) in enumerate(zip(self._users, self.chances, strict=True)):
-            if len(worths) > size and chance <= -worths[size][0]:
-                break  # no price is negative, so nobody further down can be worth more
+            if len(worths) > size + 2 and chance <= -worths[size + 2]:
+                break
             if left := self._left(user_id, place):
-                insort(worths, (prices.of(user_id, self._rules.now, left) - chance, place))
-        bar = max(-worths[size][0], 0.0) if len(worths) > size else 0.0
-        return [self._choice(place) for _, place in worths[:size]], bar
+                costs[place] = prices.of(user_id, self._rules.now, left)
+                insort(worths, costs[place] - chance)
+        return costs
 
     def fallback(self, listed: list[str]) -> list[Choice]:
         return [self._unranked(user, _FALLBACK) for user in listed if self._left(user)]
@@ -157,11 +188,3 @@ class _Wave:
         if user_id in self._users:
             return self._choice(self._users.index(user_id))._replace(reason=reason)
         return Choice(user_id, 0.0, None, reason)
-
-
-def _gains(verdicts: Verdicts) -> Iterator[tuple[str, float]]:
-    for user_id, chance in zip(verdicts.users, verdicts.chances, strict=True):
-        if chance <= verdicts.bar:
-            break
-        if verdicts.refusals.get(user_id, "daily_limit") == "daily_limit":
-            yield user_id, chance - verdicts.bar

@@ -57,7 +57,7 @@ def _verdict(
         verdict, text = "invited", f"They were invited in wave {record.wave}."
     elif refusal := verdicts.refusals.get(user_id) or rules.refusal(user_id):
         verdict, text = refusal, EXPLANATIONS[refusal]
-    elif verdicts.bar == float("inf"):
+    elif verdicts.gains is None:
         verdict, text = "not_on_fallback_list", "They are not on the fallback list."
     elif place is None or score is None:
         verdict, text = "not_ranked", "Nothing that they had posted put them among the candidates."

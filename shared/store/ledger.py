@@ -30,8 +30,8 @@ class Verdicts(Struct, frozen=True):
     chances: list[float]
     refusals: dict[str, str]
     """The rule that kept each out, as far down the ranking as the notifier had to look."""
-    bar: float
-    """What the best person left out was worth."""
+    gains: dict[str, float] | None
+    """How much more each was worth than the best person left out. None in a fallback wave."""
     owed: float
     """The places that were then owed to newcomers."""
 
@@ -222,5 +222,6 @@ def _clean_verdicts(data: bytes | None, user_id: str) -> bytes | None:
     old = decode_verdicts(data)
     kept = [place for place, user in enumerate(old.users) if user != user_id]
     refusals = {user: rule for user, rule in old.refusals.items() if user != user_id}
+    gains = old.gains and {user: gain for user, gain in old.gains.items() if user != user_id}
     users, chances = [old.users[n] for n in kept], [old.chances[n] for n in kept]
-    return encode(replace(old, users=users, chances=chances, refusals=refusals))
+    return encode(replace(old, users=users, chances=chances, refusals=refusals, gains=gains))

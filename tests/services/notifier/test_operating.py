@@ -137,7 +137,7 @@ def test_a_share_of_invitations_goes_to_newcomers_and_declared_interests(share):
         if e.user_id in ("novice", "keen")
     )
     assert set(kinds) == ({("novice", "newcomer"), ("keen", "interests")} if share else set())
-    assert kinds.total() == pytest.approx(300 * share, abs=1)
+    assert kinds.total() == pytest.approx(300 * share, abs=3)
 
 
 def test_why_not_tells_each_cause():

@@ -30,7 +30,7 @@ def test_a_topic_gives_its_question_answers_solution_likes_and_names(tmp_path):
     thread = threads(events)["7"]
     assert (thread.question.title, thread.question.tags) == ("Topic 7", ("kafka", "jvm"))
     assert (thread.question.url, thread.is_public) == ("https://forum.example/t/7", True)
-    assert (thread.answerers, thread.accepted, thread.votes()) == ({"2"}, "7002", {"7002": 3})
+    assert (thread.answerers, thread.accepted, thread.scores) == ({"2"}, "7002", {"7002": 3})
     assert [user.name for user in of_type(events, "user")] == ["user1", "user2"]
     answer, accept, vote = (of_type(events, kind)[0] for kind in ("answer", "accept", "vote"))
     assert accept.created_at - answer.created_at == timedelta(days=2)

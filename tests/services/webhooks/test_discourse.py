@@ -85,12 +85,12 @@ def test_replies_solutions_and_likes_have_the_ids_that_history_has(tmp_path):
     hook.send("accepted_solution", solved=post(2, 2, accepted_answer=False))
     for liker in (5, 6, 5):
         hook.send("post_liked", like={"post": post(2, 2), "user": {"id": liker}})
-    assert (hook.thread.accepted, hook.thread.votes()) == ("7002", {"7002": 2})
+    assert (hook.thread.accepted, hook.thread.scores) == ("7002", {"7002": 2})
     reply = post(2, 2, accepted_answer=True, actions_summary=[{"id": 2, "count": 2}])
     hook.events += convert(write(tmp_path, {"7.json": json.dumps(topic_view(post(1, 1), reply))}))[
         0
     ]
-    assert (list(hook.thread.answers), hook.thread.votes()) == (["7002"], {"7002": 2})
+    assert (list(hook.thread.answers), hook.thread.scores) == (["7002"], {"7002": 2})
 
 
 def test_a_solution_can_be_taken_back_and_a_reply_deleted():

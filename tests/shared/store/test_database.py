@@ -114,9 +114,9 @@ def test_what_each_release_stored_is_all_there(version, kind, tmp_path):
             assert len(connection.execute(schema.outbox.select()).all()) == 2
         assert Notes(database).get("default", "category") == b"public"
     with Recommender(database=str(file), clock="event", waves="1,2@4h") as recommender:
-        repeats = [question("open", NOON), answer("open", NOON, "gone")]
+        repeats = [question("open", NOON), answer("open", NOON, "gone", answer_id="again")]
         assert recommender.route(repeats) == []
-        waves = recommender.route([answer("solved", NOON + 5 * HOUR, "fay")])
+        waves = recommender.route([answer("solved", NOON + 5 * HOUR, "fay", answer_id="new")])
         assert {r.question_id: (r.wave, r.status) for r in waves} == {
             "solved": (2, "answered"),
             "open": (2, "routed"),
