@@ -131,7 +131,8 @@ def _span(run: list[Beat]) -> float:
 
 
 def _latency(histograms: Iterable[list[int]]) -> Latency | None:
-    buckets = np.sum([counts for counts in histograms if counts[-1]], axis=0)
+    size = len(metrics.SECONDS) + 1  # during an upgrade, another release's may differ
+    buckets = np.sum([counts for counts in histograms if len(counts) == size], axis=0)
     if not buckets.any():
         return None
     counts, bounds = [0, *buckets], [0, *metrics.SECONDS, metrics.SECONDS[-1]]

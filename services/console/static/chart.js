@@ -29,15 +29,19 @@ export function chart(signal, title, { labels, x, y, bars = false, height = 170,
       h("span", h("i", { style: `background: var(${COLOURS[n]})` }), label, pointed && ` ${value(n)}`);
     fill(legend, labels.map(key), pointed && h("span", x(data[0][idx])));
   };
+  const xRange = (_, min, max) => {
+    if (max == null) return [null, null];
+    return bars ? [min - 0.6, max + 0.6] : [Math.min(min, max - span), max];
+  };
   const plot = new uPlot({
     width: 300,
     height,
-    padding: [10, bars ? 0 : 26, 0, 0],
+    padding: [10, bars ? 0 : 26, 6, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false } },
     hooks: { setCursor: [describe] },
     scales: {
-      x: { time: false, range: (_, min, max) => (bars ? [min - 0.6, max + 0.6] : [Math.min(min, max - span), max]) },
+      x: { time: false, range: xRange },
       y: { range: (_, __, max) => [0, 1.12 * (max || 1)] },
     },
     axes: [
@@ -62,7 +66,10 @@ const WHOLE = [1, 10, 100, 1000, 10000].flatMap((power) => [power, 2 * power, 5 
 function look(name, bars, filled) {
   const stroke = () => colour(name);
   if (bars) return { fill: stroke, width: 0, points: { show: false }, paths: uPlot.paths.bars({ size: [0.72, 44], radius: 0.14 }) };
-  return { stroke, width: 2, spanGaps: true, points: { show: false }, fill: filled ? () => `${colour(name)}1a` : undefined };
+  // On a quiet forum a line may be a single point.
+  const show = ({ data }, n) => data[n].filter((value) => value != null).length < 8;
+  const points = { show, size: 6, fill: stroke };
+  return { stroke, width: 2, spanGaps: true, points, fill: filled ? () => `${colour(name)}1a` : undefined };
 }
 
 /** A bar chart of counts, of which `x` names the nth. */

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.xdist_group("browser")
 
 
 def hostile(label):
-    return f"""{label} <img src=x onerror=alert(1)>"'</a>&id=x#/?%00 {"w" * 90}"""
+    return f"""{label} <img src=x onerror=alert(1)>"'</a>&id=x#/?%00 {"w" * 70}"""
 
 
 def go(page, tab):
