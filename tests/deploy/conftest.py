@@ -15,8 +15,8 @@ ROOT = Path(__file__).resolve().parents[2]
 class Compose:
     """The compose files in a folder of their own, out of reach of a developer's `.env`."""
 
-    def __init__(self, folder, program):
-        self._folder, self._program = folder, program
+    def __init__(self, folder, command):
+        self._folder, self._command = folder, command
         for file in ROOT.glob("docker-compose*.yml"):
             shutil.copy(file, folder)
         lines = (ROOT / ".env.example").read_text().splitlines()
@@ -24,8 +24,8 @@ class Compose:
         self.secrets = {name: f"{secrets.token_hex()}@:/" for name in names}
 
     def run(self, *options, secrets):
-        command = [self._program, *options, "config", "--format", "json"]
-        environment = {"PATH": os.environ["PATH"], "HOME": str(self._folder), **secrets}
+        command = [*self._command, *options, "config", "--format", "json"]
+        environment = {"PATH": os.environ["PATH"], "HOME": str(Path.home()), **secrets}
         return subprocess.run(
             command, cwd=self._folder, env=environment, capture_output=True, text=True
         )
@@ -50,5 +50,9 @@ def deploy_folder():
 
 
 @pytest.fixture(scope="session")
-def compose(tmp_path_factory, program):
-    return Compose(tmp_path_factory.mktemp("compose").resolve(), program("docker-compose"))
+def compose(tmp_path_factory):
+    for command in (["docker-compose"], ["docker", "compose"]):
+        version = [*command, "version"]
+        if shutil.which(command[0]) and not subprocess.run(version, capture_output=True).returncode:
+            return Compose(tmp_path_factory.mktemp("compose").resolve(), command)
+    return unavailable("Docker Compose is not installed")
