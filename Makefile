@@ -39,4 +39,6 @@ $(BIN)/uv:
 
 $(READY): pyproject.toml requirements.lock | $(BIN)/uv
 	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -r requirements.lock -e .
+	@echo "Compiling the models, once…"
+	@$(BIN)/askwho demo --port 0 --seconds 0 >$@.log 2>&1 || { cat $@.log; exit 1; }
 	touch $@

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import stats
 from sqlalchemy import Connection, select
 
+from askwho.services.monitoring import recent
 from askwho.services.service import Context
 from askwho.shared.store import communities, journal
 from askwho.shared.store.schema import journal as entries
@@ -70,7 +71,7 @@ def _waits(connection: Connection, community: str, asked_by: float) -> dict[str,
             entries.c.type == "answer",
         )
     ).all()
-    roster = journal.roster(connection, community)
+    roster = recent.roster(connection, community, {row.user_id for row in answers} - {None})
     first: defaultdict[str, float] = defaultdict(lambda: np.inf)
     for question_id, asker, user_id, at in answers:
         if user_id is None or (user_id != asker and not roster[user_id].bot):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection
 
 from askwho.services.notifier.allocation import Choice
 from askwho.services.notifier.reasons import citations, reasons
@@ -13,6 +13,7 @@ from askwho.shared.batches import Outgoing
 from askwho.shared.records import Expert, Recommendation, recommendation_id
 from askwho.shared.settings import Settings
 from askwho.shared.store import journal, ledger, schema
+from askwho.shared.store.database import insert
 
 
 class Minutes:
@@ -54,8 +55,8 @@ class Minutes:
                 }
             )
             invitations += [row | {"user_id": choice.user_id} for choice in decision.choices]
-        self._insert(schema.recommendations, records)
-        self._insert(schema.invitations, invitations)
+        insert(self._connection, schema.recommendations, records)
+        insert(self._connection, schema.invitations, invitations)
         return [] if self._shadow else [Outgoing(r["question_id"], r["record"]) for r in records]
 
     def queue(self, first_number: int, settings: Settings, now: float) -> None:
@@ -66,11 +67,7 @@ class Minutes:
             for number, decision in enumerate(self._decisions, first_number)
             for channel, recipient in _deliveries(decision, settings)
         ]
-        self._insert(schema.outbox, [] if self._shadow else rows)
-
-    def _insert(self, table: Table, rows: list[dict[str, Any]]) -> None:
-        if rows:
-            self._connection.execute(table.insert(), rows)
+        insert(self._connection, schema.outbox, [] if self._shadow else rows)
 
     def _recommendation(self, decision: Decision) -> Recommendation:
         route = decision.route

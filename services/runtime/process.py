@@ -8,14 +8,16 @@ import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 
 from aiohttp import web
+from sqlalchemy.exc import DBAPIError
 
 from askwho.services.gateway.app import make_app
 from askwho.services.monitoring.heartbeat import keep_beating
 from askwho.services.notifier.courier import keep_delivering
 from askwho.services.runtime.rebuilder import keep_rebuilding
-from askwho.services.runtime.runtime import Runtime, together
+from askwho.services.runtime.runtime import Runtime, pause, together
 from askwho.services.service import Context
 from askwho.shared.errors import AskwhoError
 
@@ -49,6 +51,8 @@ async def serve(
     closed = asyncio.Event()
     work = [runtime.run(closed), _close_after(stop, runner, closed), alongside(stop)]
     work.append(keep_beating(context.database, runtime, services, stop))
+    if "profiler" in services:
+        work.append(_keep_checkpointing(context, stop))
     if "gateway" in services:
         from askwho.services.monitoring.hit_rate import keep_measuring
 
@@ -73,6 +77,13 @@ async def _listen(runner: web.AppRunner, context: Context, services: Collection[
     address = f"http://{shown}:{runner.addresses[0][1]}"
     log.info("%s on %s", ", ".join(services), address)
     return address
+
+
+async def _keep_checkpointing(context: Context, stop: asyncio.Event) -> None:
+    while not stop.is_set():
+        await pause(stop, 1)
+        with suppress(DBAPIError):  # the services report that
+            await asyncio.to_thread(context.database.checkpoint)
 
 
 async def _close_after(stop: asyncio.Event, runner: web.AppRunner, closed: asyncio.Event) -> None:

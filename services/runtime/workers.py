@@ -7,8 +7,9 @@ import tempfile
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, ClassVar
 
 import msgspec
@@ -79,19 +80,23 @@ class Worker(ABC):
 
     def subscribe(self, member: Member) -> None:
         async def handle(messages: list[Message]) -> None:
-            values = [message.value for message in messages]
-            while True:
-                try:
-                    return await self.lane.run(lambda: self.step(values))
-                except FencedError as error:
-                    # Either this worker was given up for dead, which its next heartbeat will
-                    # tell, or the community has been away and come back, and is its to take.
-                    log.warning("a stale write was refused: %s", error)
-                    await asyncio.sleep(2 * HEARTBEAT_SECONDS)
-                    if not member.settled:
-                        raise
+            await self.work(lambda: self.step([message.value for message in messages]))
 
         member.read([self.topic], handle)
+
+    async def work(self, step: Callable[[], None]) -> None:
+        """Run a step on the lane, and again if it was fenced in a community that is still ours."""
+        assert self.member
+        while True:
+            try:
+                return await self.lane.run(step)
+            except FencedError as error:
+                # Either this worker was given up for dead, which its next heartbeat will tell,
+                # or the community has been away and come back.
+                log.warning("a stale write was refused: %s", error)
+                await asyncio.sleep(2 * HEARTBEAT_SECONDS)
+                if not self.member.settled:
+                    raise
 
     @abstractmethod
     def step(self, values: list[bytes | None]) -> None:
@@ -150,7 +155,13 @@ class ProfilerWorker(Worker):
         settings, now = self.context.settings, time.time()
         raw = (_raw(message, settings.topic_prefix, now) for message in messages)
         batches, letters = intake.admit(raw, settings.community)
-        await self.member.send(self.topic, [m for batch in batches for m in wire.encode(batch)])
+        # This worker's own communities need no trip through the broker.
+        own = {batch.community for batch in batches if self.member.owns(batch.community)}
+        if others := [m for b in batches if b.community not in own for m in wire.encode(b)]:
+            await self.member.send(self.topic, others)
+        for batch in batches:
+            if batch.community in own:
+                await self.work(partial(self._record, batch))
         if letters:
             await self.lane.run(lambda: self._bury(letters))
 

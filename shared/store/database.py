@@ -3,8 +3,10 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -33,6 +35,14 @@ from askwho.shared.store import schema
 T = TypeVar("T")
 
 _BUSY_SECONDS = 60
+_SQLITE_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "secure_delete = ON",
+    "wal_autocheckpoint = 16384",  # pages; a server calls `checkpoint` long before
+    "journal_size_limit = 67108864",
+    "cache_size = -32768",
+)
 _MIGRATION_LOCK = 0x61736B77686F
 # A frozen worker's open transaction must not block whoever takes its communities over.
 _POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=15000"
@@ -79,6 +89,7 @@ class Database:
         def connect() -> sqlite3.Connection:
             connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
             connection.execute("PRAGMA cache_size = -262144")
+            connection.execute("PRAGMA journal_mode = MEMORY")
             return connection
 
         database = cls(create_engine("sqlite://", creator=connect, poolclass=StaticPool))
@@ -131,6 +142,12 @@ class Database:
         """Restoring an export changes the key, maybe under a server that was waiting for it."""
         self.key = connection.scalar(select(schema.secrets.c.value)) or b""
 
+    def checkpoint(self) -> None:
+        """Move SQLite's log into its file, so that no commit has to stop and do that."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+
     def purge(self) -> bool:
         """Empty SQLite's log, where erased text lingers. Returns False if a reader is in the way."""
         if not self.is_sqlite:
@@ -166,6 +183,21 @@ class Database:
             insert_new(connection, schema.secrets, [{"name": "digest", "value": os.urandom(32)}])
             self.read_key(connection)
         return self
+
+
+def insert(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Insert rows that name every column. This is the hot path, so the driver gets them as they are."""
+    if rows:
+        statement, values = _insertion(table, connection.dialect.paramstyle)
+        connection.exec_driver_sql(statement, list(map(values, rows)))
+
+
+@cache
+def _insertion(table: Table, style: str) -> tuple[str, Callable[[dict[str, Any]], tuple[Any, ...]]]:
+    names = table.columns.keys()
+    columns = ", ".join(f'"{name}"' for name in names)
+    marks = ", ".join(["?" if style == "qmark" else "%s"] * len(names))
+    return f"INSERT INTO {table.name} ({columns}) VALUES ({marks})", itemgetter(*names)
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
@@ -234,7 +266,7 @@ def _sqlite_engine(address: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"):
+        for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

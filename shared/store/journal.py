@@ -11,7 +11,7 @@ from askwho.shared.batches import Update
 from askwho.shared.events import Answer, Event, User, Vote, encode_event, type_of
 from askwho.shared.facts import Fact
 from askwho.shared.roster import Roster
-from askwho.shared.store.database import in_parts
+from askwho.shared.store.database import in_parts, insert
 from askwho.shared.store.schema import communities, journal, leases, tombstones
 from askwho.shared.threads import Thread
 
@@ -87,7 +87,7 @@ def head(connection: Connection, community: str) -> Head:
 
 
 def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
-    connection.execute(journal.insert(), rows)
+    insert(connection, journal, rows)
 
 
 def known_keys(connection: Connection, community: str, keys: Sequence[bytes]) -> set[bytes]:

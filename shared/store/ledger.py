@@ -13,7 +13,7 @@ from sqlalchemy import BindParameter, Connection, bindparam, func, or_, select
 from askwho.shared.batches import Outgoing
 from askwho.shared.rankings import Ranking
 from askwho.shared.records import decode_recommendation
-from askwho.shared.store.database import contains, in_parts
+from askwho.shared.store.database import contains, in_parts, insert
 from askwho.shared.store.schema import (
     invitations,
     leases,
@@ -80,8 +80,7 @@ def load_routes(
 
 
 def save_routes(connection: Connection, community: str, new: list[Route], old: list[Route]) -> None:
-    if new:
-        connection.execute(routes.insert(), [_columns(r) | {"community": community} for r in new])
+    insert(connection, routes, [_columns(route) | {"community": community} for route in new])
     if old:
         rows = [_columns(route) | {"of": community, "id": route.question_id} for route in old]
         connection.execute(_MOVE, rows)
