@@ -56,7 +56,8 @@ def rebuild(
             raise AskwhoError(f"another rebuild of {community!r} has just finished")
         for service, snapshot in made.items():
             snapshot = snapshot._replace(generation=generation, through=through)
-            snapshots.save(connection, community, service, snapshot)
+            for part in snapshots.parts(community, service, snapshot):
+                snapshots.put(connection, part)
     return len(order)
 
 

@@ -3,12 +3,13 @@
 import hashlib
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import askwho.models
-from askwho.models.model import Model
+from askwho.models.model import Model, State
 from askwho.services.scorer.feeding import feed
 from askwho.services.service import Context
 from askwho.shared.batches import Update
@@ -23,10 +24,12 @@ M_co = TypeVar("M_co", bound=Model[Any], covariant=True)
 Out = TypeVar("Out")
 
 # These bound what a crash leaves to catch up on.
-SNAPSHOT_EVENTS = 20_000
-SNAPSHOT_SECONDS = 300
-_IDLE_SECONDS = 5
+BUSY_EVENTS, BUSY_SECONDS = 20_000, 30
+CALM_SECONDS = 300
+_IDLE_SECONDS = 2
 _IDLE_EVENTS = 2_000
+_PAUSE_SECONDS = 0.015  # between the parts of a snapshot, for others to write
+_WRITER = ThreadPoolExecutor(1, "askwho-snapshots")
 
 
 class Replica(Generic[M_co]):
@@ -52,6 +55,7 @@ class Replica(Generic[M_co]):
             snapshot = snapshots.load(connection, community, service, generation)
         if snapshot and not self._restore(snapshot):
             self.model, self._holds_forgotten = make(), True
+        self._saving: Future[None] | None = None
         self._saved = self.position
         self._saved_at = self._fed_at = context.monotonic()
 
@@ -70,35 +74,51 @@ class Replica(Generic[M_co]):
         return results
 
     def snapshot(self) -> Snapshot:
-        state = {"recipe": self._recipe, "model": self.model.save()}
-        return Snapshot(self.generation, self.position, snapshots.pack(state))
+        return Snapshot(self.generation, self.position, snapshots.pack(self._state()))
 
     def save_if_due(self, lease: Lease) -> None:
-        unsaved, now = self.position - self._saved, self.context.monotonic()
-        if (
-            self._holds_forgotten
-            or unsaved >= SNAPSHOT_EVENTS
-            or (unsaved >= _IDLE_EVENTS and now - self._fed_at > _IDLE_SECONDS)
-            or now - self._saved_at > SNAPSHOT_SECONDS
-        ):
+        """Like `save`, but beside the stream, unless a forgotten person is waiting to go."""
+        if self._holds_forgotten:
             self.save(lease)
+        if self._saving and self._saving.done():
+            self._finish_saving()
+        unsaved, now = self.position - self._saved, self.context.monotonic()
+        idle = unsaved >= _IDLE_EVENTS and now - self._fed_at > _IDLE_SECONDS
+        interval = BUSY_SECONDS if unsaved >= BUSY_EVENTS else CALM_SECONDS
+        overdue = unsaved and now - self._saved_at > interval
+        if (idle or overdue) and self.context.durable and not self._saving:
+            self._saving = _WRITER.submit(self._begin_saving(lease, _PAUSE_SECONDS))
 
     def purge_if_due(self) -> None:
         self._unpurged = self._unpurged and not self.context.database.purge()
 
     def save(self, lease: Lease) -> None:
         """Store a snapshot. All output so far must have been delivered."""
-        if not self.context.durable or (self.position == self._saved and not self._holds_forgotten):
-            return
-        snapshot = self.snapshot()
-        with self.context.database.write() as connection:
-            lease.hold(connection)
-            snapshots.save(connection, self.community, self.service, snapshot)
-            snapshots.discard_before(connection, self.community, self.generation)
-        self._unpurged |= self._holds_forgotten
-        self.purge_if_due()
-        self._saved, self._saved_at = self.position, self.context.monotonic()
+        self._finish_saving()
+        if self.context.durable and (self.position != self._saved or self._holds_forgotten):
+            _WRITER.submit(self._begin_saving(lease, 0)).result()
+            self._unpurged |= self._holds_forgotten
+            self.purge_if_due()
         self._holds_forgotten = False
+
+    def _state(self) -> State:
+        return {"recipe": self._recipe, "model": self.model.save()}
+
+    def _begin_saving(self, lease: Lease, pause: float) -> Callable[[], None]:
+        """Copy the model as it is now. Returns the rest of the work, which any thread may do."""
+        state, through = self._state(), self.position
+        self._saved, self._saved_at = through, self.context.monotonic()
+
+        def write() -> None:
+            snapshot = Snapshot(self.generation, through, snapshots.pack(state))
+            snapshots.replace(self.context.database, lease, snapshot, pause)
+
+        return write
+
+    def _finish_saving(self) -> None:
+        saving, self._saving = self._saving, None
+        if saving:
+            saving.result()
 
     def _restore(self, snapshot: Snapshot) -> bool:
         try:

@@ -1,5 +1,6 @@
 """Loads history straight into a deployment's database, inviting nobody."""
 
+import dataclasses
 from collections.abc import Iterable
 
 from askwho.services.runtime.pipeline import Pipeline
@@ -20,7 +21,8 @@ class _Importing(Pipeline):
 
 def load_history(context: Context, events: Iterable[Event]) -> None:
     """Journal the events and learn from them. A server that is running carries on from there."""
-    pipeline = _Importing(context)
+    # With housekeeping's clock stopped, the only snapshots are those at the end.
+    pipeline = _Importing(dataclasses.replace(context, monotonic=lambda: 0))
     pipeline.submit(events, history=True)
     pipeline.settle(pipeline.scorer)
     pipeline.close()

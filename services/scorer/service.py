@@ -84,6 +84,7 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
         else:
             self.replica.save_if_due(self.lease)
         self.replica.purge_if_due()
+        note_learning(self.context.settings.model, self.replica.model)
         self._mark()
         return self.replica.position < self._target
 
@@ -98,7 +99,6 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
 
     def _score(self, updates: list[Update], received_at: float = 0) -> None:
         rankings = iter(advance(self.replica, updates))
-        note_learning(self.context.settings.model, self.replica.model)
         published = self.lease.published_through
         asked = [(u, f) for u in updates for f in u.facts if type(f) is Asked]
         ranked = [

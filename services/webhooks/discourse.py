@@ -67,6 +67,7 @@ _CLOSING = {
     *("topic_closed_status_updated", "topic_autoclosed_status_updated"),
     *("topic_archived_status_updated", "topic_destroyed", "topic_recovered"),
 }
+_RESTORING = {"topic_recovered", "topic_visible_status_updated"}
 _ERASING = {"user_destroyed", "user_anonymized"}
 
 # The events that are used, and the part of the body that each must have.
@@ -150,6 +151,11 @@ class _Delivery:
             return [self._close(topic, True), withdrawn]
         is_new, hidden = self._name == "topic_created", not topic.visible
         audience = NOBODY if hidden else self._categories.audience(topic.category_id)
+        moved = note and note.category_id != topic.category_id and self._name not in _RESTORING
+        if note and moved and not is_new and is_wider(audience, note.audience):
+            # It may be a retry from before the topic went out of sight. A real move also edits
+            # the first post, which has a time.
+            return [self._close(topic, topic.is_closed)] if self._name in _CLOSING else []
         # A topic has no `updated_at`. A new one is the oldest version, however late it comes.
         version = None
         if hidden or not is_new:

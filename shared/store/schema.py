@@ -180,7 +180,8 @@ snapshots = Table(
     _key("community"),
     _key("service"),
     _key("generation", Integer),
+    _key("through", BigInteger),
     _key("part", Integer),
-    _required("through", BigInteger),
+    _required("parts", Integer),  # a snapshot counts once all are there
     _required("data", LargeBinary),
 )

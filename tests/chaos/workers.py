@@ -56,7 +56,7 @@ def _plant(fault):
         elif fault == "before the ack":
             trap(worker, "step", die, before=False)
     if fault == "in a snapshot":
-        trap(snapshots, "save", die, before=False)
+        trap(snapshots, "put", die, before=False)
     elif fault == "freeze before a write":
         from askwho.services.profiler.service import Profiler
 
@@ -74,7 +74,7 @@ def _serve(arguments, log, fault, file_limit):
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
     if file_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-    replica.SNAPSHOT_EVENTS = 50 if fault == "in a snapshot" else 1000
+    replica.CALM_SECONDS = 1 if fault == "in a snapshot" else 20
     _plant(fault)
     sys.exit(main(["serve", *arguments]))
 

@@ -42,7 +42,7 @@ def fail(_):
 def damage_snapshots(context):
     with context.database.write() as connection:
         half = func.substr(schema.snapshots.c.data, 1, 2000)
-        assert connection.execute(schema.snapshots.update().values(data=half)).rowcount == 2
+        assert connection.execute(schema.snapshots.update().values(data=half)).rowcount >= 2
 
 
 @pytest.mark.parametrize("damaged", [False, True], ids=["snapshots whole", "snapshots truncated"])

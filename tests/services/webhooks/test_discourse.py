@@ -242,3 +242,12 @@ def test_real_bodies(folder):
         assert b"example.invalid" not in b"".join(map(encode_event, events))
         found[name] = " ".join(map(type_of, events))
     assert {name: kinds for name, kinds in found.items() if kinds} == EXPECTED[folder]
+
+
+def test_a_retried_edit_cannot_undo_a_move_out_of_sight():
+    hook = Hook().ask()
+    hook.send("topic_edited", topic=topic() | {"category_id": 9})
+    hook.send("topic_edited", topic=topic())
+    assert not hook.thread.is_public
+    hook.send("post_edited", post=post(1, 1, updated_at=(hook.now + timedelta(1)).isoformat()))
+    assert hook.thread.is_public

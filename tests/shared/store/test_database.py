@@ -122,3 +122,18 @@ def test_what_each_release_stored_is_all_there(version, kind, tmp_path):
             "open": (2, "routed"),
         }
         assert recommender.ask("postgres", tags=["postgres"]).experts[0].user_id == "pat"
+
+
+def test_a_snapshot_counts_only_once_it_is_whole(database_url, monkeypatch):
+    monkeypatch.setattr(snapshots, "_PART_BYTES", 2)
+    old, unfinished, new = (snapshots.Snapshot(0, n, b"%d-model" % n) for n in (1, 2, 3))
+    with Database.open(database_url) as database:
+        lease = Lease.take(database, "c", "scorer")
+        snapshots.replace(database, lease, old, 0)
+        with database.write() as connection:
+            snapshots.put(connection, next(snapshots.parts("c", "scorer", unfinished)))
+            assert snapshots.load(connection, "c", "scorer", 0) == old
+        snapshots.replace(database, lease, new, 0)
+        with database.read() as connection:
+            assert snapshots.load(connection, "c", "scorer", 0) == new
+            assert {row.through for row in connection.execute(schema.snapshots.select())} == {3}

@@ -163,10 +163,11 @@ def upgrade() -> None:
         sa.Column("community", sa.Text(), nullable=False),
         sa.Column("service", sa.Text(), nullable=False),
         sa.Column("generation", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("through", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("part", sa.Integer(), autoincrement=False, nullable=False),
-        sa.Column("through", sa.BigInteger(), nullable=False),
+        sa.Column("parts", sa.Integer(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("community", "service", "generation", "part"),
+        sa.PrimaryKeyConstraint("community", "service", "generation", "through", "part"),
     )
     op.create_table(
         "tombstones",
