@@ -1,5 +1,6 @@
 """Finds the people worth scoring for a question, in indexes of bounded size."""
 
+from collections import OrderedDict
 from itertools import islice
 
 import numpy as np
@@ -9,7 +10,7 @@ from askwho.models.lda import TOPICS
 from askwho.models.model import State
 from askwho.models.profiles.lexicon import Bag
 from askwho.models.profiles.people import Profiles, topic_vector
-from askwho.models.profiles.quick import fade
+from askwho.models.profiles.quick import dot, fade
 from askwho.models.profiles.records import AT_COMMENTS, AT_WEEK, AT_YEAR, DAY, YEAR
 from askwho.models.profiles.tables import (
     Record,
@@ -27,8 +28,9 @@ from askwho.shared.facts import Asked, Merged, Profiled
 
 CANDIDATES = 160
 _MEMBERS = 256
+_WHOLE = 2 * CANDIDATES
 _CLUSTERS = 64
-_SEEN = 1 << 12
+_SEEN = 1 << 12  # twice what all the indexes together can name
 
 # Each list holds distinct people, the latest first, and ends at the first 0.
 _LISTS = record(("answered", "i4", 256), ("posted", "i4", 64), ("regulars", "i4", 256))
@@ -44,16 +46,20 @@ class Candidates:
         self.clusters = np.zeros(_CLUSTERS, CLUSTER)
         self.cluster_rows = np.zeros(1, np.int8)
         """The row of `clusters` for each cluster number plus 1. Row 0 stays blank."""
-        self._members: dict[str, dict[int, None]] = {}  # of each group, the latest active last
+        self._members: dict[
+            str, OrderedDict[int, None]
+        ] = {}  # of each group, the latest active last
 
     def find(self, question: Asked, bag: Bag) -> NDArray[np.int32]:
         """Up to `CANDIDATES` people by number, who may see the question and didn't ask it."""
         profiles, topics = self._profiles, topic_vector(question.document.packed_topics)
-        people, promise = _gather(
-            *(profiles.persons, len(profiles.ids), profiles.lexicon.entries, self._lists),
-            *(self.clusters, self._latest_members(question.audience), question.at / DAY),
-            *(profiles.number(question.user_id), bag.keys, bag.tags, topics),
-        )
+        asker, members = profiles.number(question.user_id), self._latest_members(question.audience)
+        # The indexes can miss a person, so a small community is taken whole.
+        if len(profiles.ids) <= _WHOLE:
+            members = np.arange(len(profiles.ids), dtype=np.int32)
+        indexes = self._lists, profiles.lexicon.entries, self.clusters
+        named, votes = _gather(*indexes, members, profiles.persons, asker, *bag, topics)
+        people, promise = _promise(profiles.persons, named, votes, asker, question.at / DAY)
         if question.audience:
             allowed = [
                 profiles.may_see(profiles.ids[n], question.audience) for n in people.tolist()
@@ -64,8 +70,7 @@ class Candidates:
     def note_post(self, number: int) -> None:
         _note_post(self._lists, number)
         for group in self._profiles.groups.get(self._profiles.ids[number], ()):
-            members = self._members[group]
-            members[number] = members.pop(number, None)
+            self._members[group].move_to_end(number)
 
     def note_answer(self, number: int, at: float, asked: Bag) -> None:
         profiles = self._profiles
@@ -75,8 +80,11 @@ class Candidates:
         )
 
     def note_groups(self, number: int, before: tuple[str, ...], now: tuple[str, ...]) -> None:
-        for group in now:
-            self._members.setdefault(group, {}).setdefault(number)
+        has_helped = bool(self._profiles.persons[number]["helper"])
+        for group in dict.fromkeys(group for group in now if group not in before):
+            members = self._members.setdefault(group, OrderedDict())
+            members[number] = None
+            members.move_to_end(number, last=has_helped)
         for group in set(before).difference(now):
             del self._members[group][number]
             if not self._members[group]:
@@ -117,7 +125,9 @@ class Candidates:
         self._lists = unpacked(state["lists"], _LISTS)
         self.clusters = unpacked(state["clusters"], CLUSTER)
         self.cluster_rows = state["cluster_rows"].copy()
-        self._members = {group: dict.fromkeys(members) for group, *members in state["members"]}
+        self._members = {
+            group: OrderedDict.fromkeys(members) for group, *members in state["members"]
+        }
 
     def _latest_members(self, audience: tuple[str, ...]) -> NDArray[np.int32]:
         groups = [self._members[group] for group in audience if group in self._members]
@@ -152,12 +162,10 @@ def _note_answer(
             return
     weakest, least = -1, _volume(persons[number], day)
     for place in range(len(regulars)):
-        # As of their own latest post if that is later, so that old news displaces nobody.
-        person = persons[regulars[place]]
-        volume = _volume(person, max(day, person.day))
+        volume = _volume(persons[regulars[place]], day)
         if volume < least:
             weakest, least = place, volume
-    if weakest >= 0 and abs(day - persons[lists[0].answered[1]].day) < YEAR:
+    if weakest >= 0:
         regulars[weakest] = number
 
 
@@ -188,19 +196,17 @@ def _vote(seen: Records, people: Records, votes: Records, listed: Records, vote:
 
 @compiled
 def _gather(
-    persons: Records,
-    count: int,
-    entries: Records,
     lists: Records,
+    entries: Records,
     clusters: Records,
     members: NDArray[np.int32],
-    day: float,
+    persons: Records,
     asker: int,
     keys: Records,
     tags: int,
     topics: NDArray[np.float32],
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """Everyone whom an index names, and how promising each looks at a glance."""
+    """Everyone whom an index names, with a vote from each that has to do with the question."""
     seen, people = np.zeros(_SEEN, np.int16), np.zeros(_SEEN // 2, np.int32)
     votes = np.zeros(_SEEN // 2, np.float32)
     _vote(seen, people, votes, lists[0].answered[:], 0.0)
@@ -208,36 +214,37 @@ def _gather(
     _vote(seen, people, votes, lists[0].posted[:], 0.0)
     _vote(seen, people, votes, members, 0.0)
     _vote(seen, people, votes, persons[asker].helped_by[:], 1.0)
-    if count <= 2 * CANDIDATES:
-        _vote(seen, people, votes, np.arange(count, dtype=np.int32), 0.0)
     for n in range(len(keys)):
         place = find(entries, 0, len(entries), keys[n].key)
         if place >= 0:
             # Votes add up, so whoever answered a similar question gets many.
-            vote = keys[n].weight * keys[n].rarity * (0.3 if n < tags else 0.1)
+            vote = keys[n].weight * keys[n].rarity * (0.3 if n < tags else 0.2)
             _vote(seen, people, votes, entries[place].helpers[:], vote)
-    nearest, overlap = 0, 0.0
+    nearest, most = 0, 0.0
     for row in range(len(clusters)):
-        total = 0.0
-        for n in range(TOPICS):
-            total += clusters[row].centre[n] * topics[n]
-        if total > overlap:
-            nearest, overlap = row, total
+        overlap = dot(clusters[row].centre[:], topics)
+        if overlap > most:
+            nearest, most = row, overlap
     _vote(seen, people, votes, clusters[nearest].members[:], 0.3)
-    found, named = 0, people[0]
-    for place in range(1, named + 1):
-        person = persons[people[place]]
-        if person.known and people[place] != asker:
-            idle = abs(day - person.day)
+    return people[1 : people[0] + 1], votes[1 : people[0] + 1]
+
+
+@compiled
+def _promise(
+    persons: Records, named: NDArray[np.int32], votes: NDArray[np.float32], asker: int, day: float
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Those of the named who can be candidates, and how promising each looks at a glance."""
+    people, promise, found = np.empty_like(named), np.empty_like(votes), 0
+    for place in range(len(named)):
+        person = persons[named[place]]
+        if person.known and named[place] != asker:
+            idle, fit = abs(day - person.day), 0.25 + votes[place]
             lately = person.rates[AT_WEEK] + 0.3 * person.rates[AT_COMMENTS] + 0.03
             activity = (lately + 0.05 * person.rates[AT_YEAR]) / (1 + idle / 7)
             activity += (0.3 if person.helper else 0.02) / (1 + 8 * idle)
-            people[found], votes[found] = (
-                people[place],
-                activity * (0.25 + votes[place]) * np.sqrt(0.25 + votes[place]),
-            )
+            people[found], promise[found] = named[place], activity * fit * np.sqrt(fit)
             found += 1
-    return people[:found], votes[:found]
+    return people[:found], promise[:found]
 
 
 def _best(people: Records, promise: Records, count: int) -> NDArray[np.int32]:

@@ -1,15 +1,28 @@
-"""Measures the features of what and whom a person answers: the groups `tags`, `terms`, `asker`.
+"""Measures the features of what and whom a person answers.
 
 A lift is naive Bayes against the community: the geometric mean, over the question's keys, of
 how much more often a key comes up in this person's answers than in everyone's questions.
 """
 
+import numpy as np
+from numpy.typing import NDArray
+
+from askwho.models.profiles.meanings import AXES
 from askwho.models.profiles.quick import F, exp2, fade, log2
-from askwho.models.profiles.records import AT_MONTH, AT_YEAR, MONTH, YEAR, declined_key, tie_key
+from askwho.models.profiles.records import (
+    AT_MONTH,
+    AT_YEAR,
+    MEANING_SCALE,
+    MONTH,
+    YEAR,
+    declined_key,
+    tie_key,
+)
 from askwho.models.profiles.tables import Record, Records, find, in_place
 
 # A person's tastes are taken to be the community's, with the weight of this many answers.
-_TAG_DOUBT, _TERM_DOUBT = F(8), F(30)
+_TAG_DOUBT, _TERM_DOUBT, _MEANING_DOUBT = F(8), F(30), F(4)
+_NEW = 24  # questions, after which a community soon stops being new
 
 
 @in_place
@@ -63,13 +76,40 @@ def by_terms(
 
 
 @in_place
-def by_answers(row: Record, comparison: Record, kept: int) -> None:
+def by_answers(row: Record, comparison: Record, kept: int, questions: int) -> None:
     tags = terms = cubes = F(0)
     for slot in range(kept):
         cosine = comparison.by_terms[slot]
         tags, terms = max(tags, comparison.by_tags[slot]), max(terms, cosine)
         cubes += cosine * cosine * cosine
     row.tag_closest, row.term_closest, row.term_close = tags, terms, cubes
+    row.early_match = max(tags, terms) / (1 + (questions / _NEW) ** 4)
+
+
+@in_place
+def by_meaning(
+    row: Record, helper: Record, answers: Records, day: float, meaning: NDArray[np.float32]
+) -> None:
+    """Leaves the weight of the answers in `meaning_lift`, for `lift_meanings` to finish."""
+    closest = cubes = total = F(0)
+    for answer in answers[helper.kept_start : helper.kept_start + helper.kept]:
+        cosine, weight = F(0), F(answer.has_meaning) / (F(1) + abs(F(day - answer.day)) / F(YEAR))
+        for axis in range(AXES):
+            cosine += meaning[axis] * F(answer.meaning[axis])
+        cosine = max(cosine / F(MEANING_SCALE), F(0))
+        closest, cubes = max(closest, cosine), cubes + weight * cosine * cosine * cosine
+        total += weight
+    row.meaning_closest, row.meaning_close, row.meaning_lift = closest, cubes, total
+
+
+@in_place
+def lift_meanings(rows: Records) -> None:
+    cubes = total = F(1e-6)
+    for row in rows:
+        cubes, total = cubes + row.meaning_close, total + row.meaning_lift
+    for row in rows:
+        alike = row.meaning_close * total / cubes if cubes > 1e-4 else row.meaning_lift
+        row.meaning_lift = (alike + _MEANING_DOUBT) / (row.meaning_lift + _MEANING_DOUBT)
 
 
 @in_place

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from askwho.models.her.slates import Slate
 from askwho.models.model import State
 from askwho.models.profiles.lexicon import KEY, Bag
-from askwho.models.profiles.tables import packed, unpacked
+from askwho.models.profiles.tables import packed
 
 WAITING = 1024
 KEPT = 16384
@@ -23,6 +23,7 @@ class Example(NamedTuple):
     features: NDArray[np.uint8]
     offsets: NDArray[np.float32]
     words: NDArray[np.uint32]
+    bag: Bag
     answerers: int
 
 
@@ -35,6 +36,7 @@ class Waiting(NamedTuple):
     answerers: tuple[int, ...] = ()
     decliners: tuple[int, ...] = ()
     withdrawn: tuple[int, ...] = ()
+    """Those whose answer is gone, though their vector has learned from it."""
 
 
 class Examples:
@@ -72,41 +74,44 @@ class Examples:
         self.kept.pop(question_id, None)
 
     def save(self) -> State:
-        slates = [each.slate for each in self.waiting.values()]
         return {
             "waiting": [
-                [question_id, place, slate.bag.tags, *map(list, people)]
-                for question_id, (place, slate, *people) in self.waiting.items()
+                [question_id, place, *map(list, people)]
+                for question_id, (place, _, *people) in self.waiting.items()
             ],
-            "slates": _joined([(*slate[:3], packed(slate.bag.keys)) for slate in slates]),
+            "slates": _joined([each.slate for each in self.waiting.values()]),
             "kept": [[question_id, each.answerers] for question_id, each in self.kept.items()],
-            "examples": _joined([example[:3] for example in self.kept.values()]),
+            "examples": _joined([example[:-1] for example in self.kept.values()]),
             "added": self.added,
         }
 
     def load(self, state: State) -> None:
         waiting = zip(state["waiting"], _split(state["slates"]), strict=True)
-        for (question_id, place, tags, *people), (numbers, features, words, keys) in waiting:
-            slate = Slate(numbers, features, words, Bag(unpacked(keys, KEY), tags))
-            self.waiting[question_id] = Waiting(place, slate, *map(tuple, people))
+        for (question_id, place, *people), parts in waiting:
+            self.waiting[question_id] = Waiting(place, Slate(*parts), *map(tuple, people))
         kept = zip(state["kept"], _split(state["examples"]), strict=True)
-        for (question_id, answerers), (features, offsets, words) in kept:
-            self.kept[question_id] = Example(features, offsets, words, answerers)
+        for (question_id, answerers), parts in kept:
+            self.kept[question_id] = Example(*parts, answerers)
         self.added = state["added"]
 
 
-def _joined(items: Sequence[tuple[NDArray[Any], ...]]) -> State:
-    """Many tuples of small arrays as a few large arrays."""
-    return {
+_Parts = tuple[NDArray[Any], NDArray[Any], NDArray[Any], Bag]
+
+
+def _joined(items: Sequence[_Parts]) -> State:
+    """Many small arrays as a few large ones."""
+    columns = zip(*((*item[:3], packed(item[3].keys)) for item in items), strict=True)
+    parts = {
         str(part): {"rows": np.concatenate(arrays), "ends": np.cumsum([0, *map(len, arrays)])}
-        for part, arrays in enumerate(zip(*items, strict=True))
+        for part, arrays in enumerate(columns)
     }
+    return {"parts": parts, "tags": [item[3].tags for item in items]}
 
 
-def _split(state: State) -> list[tuple[NDArray[Any], ...]]:
-    parts = [state[str(part)] for part in range(len(state))]
+def _split(state: State) -> list[_Parts]:
     columns = (
         [part["rows"][start:end].copy() for start, end in pairwise(part["ends"].tolist())]
-        for part in parts
+        for _, part in sorted(state["parts"].items())
     )
-    return list(zip(*columns, strict=True))
+    items = zip(*columns, state["tags"], strict=True)
+    return [(one, two, three, Bag(keys.view(KEY), tags)) for one, two, three, keys, tags in items]

@@ -55,7 +55,13 @@ GROUPS: dict[str, tuple[Feature, ...]] = {
         Feature("said_lift", 0.1, "how many times likelier the terms are in those"),
         Feature("term_closest", 0.05, "the cosine, by terms, of the closest question answered"),
         Feature("term_close", 0.002, "the sum of cubes of those cosines"),
+        Feature("early_match", 0.02, "the closest by tags or terms, while the community is new"),
         Feature("declined", 0.1, "questions with these tags and terms that they declined"),
+    ),
+    "meanings": (
+        Feature("meaning_closest", 0.3, "the cosine, in LSA, of the closest of their answers"),
+        Feature("meaning_close", 0.02, "the sum of cubes of those cosines, by the year"),
+        Feature("meaning_lift", 0.1, "that sum an answer, over the same for all candidates"),
     ),
     "vectors": (Feature("taste", 0.01, "exp of their learned vector times the question's"),),
     "topics": (Feature("topic_overlap", 0.2, "between their LDA mix and the question's"),),
@@ -100,24 +106,27 @@ def _rates(by_kind_and_half_life: dict[tuple[int, float], float]) -> list[float]
 
 
 _PRESENCE = weights(
-    rates=_rates({(ANSWERING, 0.5): 0.1, (ANSWERING, MONTH): 0.15, (VISITING, 7): 0.25}),
-    since_post=-0.15,
+    rates=_rates({(ANSWERING, 0.5): 0.1, (ANSWERING, MONTH): 0.2, (VISITING, 7): 0.25}),
+    since_post=-0.12,
     longer_pauses=-0.2,  # someone who comes seldom is no less likely to come for being away
     hours_such_days=0.25,
-    asked_these_hours=0.4,
+    asked_these_hours=0.35,
 )
-AVAILABILITY = _PRESENCE + weights(rates=_rates({(ANSWERING, YEAR): 0.2}))
+AVAILABILITY = _PRESENCE + weights(rates=_rates({(ANSWERING, YEAR): 0.15}))
 """A hand-set score that ignores what the question is about."""
 PRIOR = _PRESENCE + weights(
-    tag_lift=0.25,
+    tag_lift=0.2,
     term_lift=0.1,
-    term_sum=0.15,
-    term_closest=0.15,
+    term_sum=0.1,
+    term_closest=0.05,
     said_sum=0.2,
-    said_lift=0.4,
+    said_lift=0.25,
+    early_match=0.6,  # a first few answers say what people know, and not when they come
     declined=-0.4,
-    taste=0.45,
-    topic_overlap=0.8,
+    meaning_close=0.1,
+    meaning_lift=0.15,
+    taste=0.35,
+    topic_overlap=1.0,
     helped_asker=0.05,
 )
 """The hand-set score. The network learns a correction to it."""

@@ -15,6 +15,7 @@ from askwho.models.her.network import Batch
 from askwho.models.her.recipe import Recipe
 from askwho.models.her.scorer import Scorer
 from askwho.models.model import State
+from askwho.models.profiles.meanings import Meanings
 
 _BATCH, _TEXT_BATCH = 64, 32
 _RATE, _TEXT_RATE = 2e-3, 2e-3
@@ -22,9 +23,10 @@ _VISITS = 20  # to old examples for each new one, within the steps of a round
 _MOST_STEPS = 48
 _RECENCY = 1.5  # an example is drawn by its rank in time to the power of this, less 1
 # Weight decay is this over the number of examples, so a small community keeps close to the prior.
-_DOUBT = 10_000
+_DOUBT = 5_000
 _AVERAGING = 0.02
 _FORECASTS = 64
+_MEANING_QUESTIONS = 8192
 
 
 class Learner:
@@ -37,13 +39,19 @@ class Learner:
         self._average = joined(self._scorer.network.dense.parameters())
         self._dense, self._text = Adam(self._network.dense.parameters(), _RATE), self._text_adam()
         self._forecasts = Forecasts()
-        self._seen = self._renewal = self._forecast = 0
+        self._meanings = Meanings()
+        self._seen = self._renewal = self._refit = self._forecast = 0
 
     def round(self, examples: list[Example], added: int, waiting: list[Waiting]) -> State:
         """Learn from the examples, the last of the `added` so far. Returns what to serve."""
         torch.set_num_threads(1)  # a setting of each thread
         self._calibrate(waiting)
         new, self._seen = min(added - self._seen, len(examples)), added
+        if added >= self._refit:
+            self._refit = added + min(added // 4, _MEANING_QUESTIONS)
+            bags = [example.bag for example in examples[-_MEANING_QUESTIONS:]]
+            bags += [each.slate.bag for each in waiting if not each.answerers]
+            self._meanings = self._meanings.refitted(bags, self._recipe.seed)
         if added >= self._renewal:
             self._renew(examples)
         for start in range(len(examples) - new, len(examples), _TEXT_BATCH):
@@ -52,7 +60,8 @@ class Learner:
         for _ in range(min(-(-_VISITS * new // _BATCH), _MOST_STEPS)):
             chosen = (len(examples) * random.power(_RECENCY, _BATCH)).astype(int).tolist()
             losses.append(self._dense_step([examples[n] for n in chosen], len(examples)))
-        return {"scorer": self._scorer.save(), "losses": losses}
+        meanings = self._meanings._asdict()
+        return {"scorer": self._scorer.save(), "meanings": meanings, "losses": losses}
 
     def save(self) -> State:
         return {
@@ -61,7 +70,8 @@ class Learner:
             "dense": self._dense.save(),
             "text": self._text.save(),
             "forecasts": self._forecasts.save(),
-            "marks": [self._seen, self._renewal, self._forecast],
+            "meanings": self._meanings._asdict(),
+            "marks": [self._seen, self._renewal, self._refit, self._forecast],
         }
 
     def load(self, state: State) -> None:
@@ -71,7 +81,8 @@ class Learner:
         self._dense.load(state["dense"])
         self._text.load(state["text"])
         self._forecasts.load(state["forecasts"])
-        self._seen, self._renewal, self._forecast = state["marks"]
+        self._meanings = Meanings.load(state["meanings"])
+        self._seen, self._renewal, self._refit, self._forecast = state["marks"]
 
     def _text_adam(self) -> Adam:
         network = self._scorer.network
@@ -102,7 +113,7 @@ class Learner:
 
     def _batch(self, examples: Sequence[Example], text: bool) -> tuple[Batch, Tensor]:
         """With which of its rows answered."""
-        features, offsets, words, answerers = zip(*examples, strict=True)
+        features, offsets, words, _, answerers = zip(*examples, strict=True)
         batch = self._scorer.batch_of(
             features, offsets, words if text else [words[0][:0]] * len(words)
         )

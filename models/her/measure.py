@@ -23,6 +23,7 @@ def measure(
     question: Record,
     keys: Records,
     topics: NDArray[np.float32],
+    meaning: NDArray[np.float32],
     vector: NDArray[np.float32],
     evidence: Records,
 ) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
@@ -45,7 +46,8 @@ def measure(
         _quality(row, helper)
         affinity.by_tags(row, comparison, tallies, day, tags)
         affinity.by_terms(row, comparison, tallies, day, keys, len(tags))
-        affinity.by_answers(row, comparison, helper.kept)
+        affinity.by_answers(row, comparison, helper.kept, question.before)
+        affinity.by_meaning(row, helper, answers, day, meaning)
         affinity.by_asker(row, helper, tallies, day, question.asker)
         if helper.declines:
             affinity.by_declines(row, helper, tallies, day, keys)
@@ -54,6 +56,7 @@ def measure(
         row.taste = exp2(_LOG2_E * dot(helper.vector[:], vector))
         for axis in range(VECTOR):
             stored[n, WIDTH + axis] = min(max(F(128.5) + F(32) * helper.vector[axis], F(0)), F(255))
+    affinity.lift_meanings(rows)
     asker = persons[question.asker]
     _question(rows, question, asker, helpers[asker.helper])
     values = rows.view(np.float32).reshape(len(rows), WIDTH)
@@ -87,7 +90,8 @@ def _question(rows: Records, question: Record, asker: Record, asker_as_helper: R
 @in_place
 def _store(values: NDArray[np.float32], into: NDArray[np.uint8]) -> None:
     for n in range(WIDTH):
-        into[n] = min(np.int32(F(STEPS) * log2(F(1) + values[n] / UNITS[n]) + F(0.5)), 255)
+        steps = F(STEPS) * log2(F(1) + values[n] / UNITS[n]) + F(0.5)
+        into[n] = np.int32(min(steps, F(255)))
 
 
 @compiled

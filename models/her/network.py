@@ -64,48 +64,59 @@ def make_batch(
     return Batch(*parts(host.to(device, non_blocking=True), torch.float32, torch.int32))
 
 
-class _Attention(nn.Module):
-    """A weighted mean of states, by their likeness to a learned context vector."""
+class AttentiveGRU(nn.Module):
+    """A bidirectional GRU, then a mean of its states weighted by attention.
 
-    def __init__(self) -> None:
+    Unlike `nn.GRU`, it steps both directions at once and skips padding without packing.
+    """
+
+    def __init__(self, width: int) -> None:
         super().__init__()
+        # By direction, then by gate: reset, update, new.
+        self.input = nn.Linear(width, 2 * 3 * _STATE)
+        self.recurrent = nn.Parameter(torch.zeros(2, 3 * _STATE, _STATE))
         self.latent = nn.Linear(_TEXT, _STATE)
         self.context = nn.Linear(_STATE, 1, bias=False)
 
-    def forward(self, states: Tensor, present: Tensor) -> Tensor:
-        present = present.unsqueeze(2)
+    def forward(self, inputs: Tensor, present: Tensor) -> Tensor:
+        """One vector for each sequence. What is not `present` is padding, and has no effect."""
+        states, present = self.states(inputs, present), present.unsqueeze(2)
         scores = self.context(self.latent(states).tanh()).masked_fill(~present, -1e4)
-        return (scores.softmax(1) * present * states).sum(1)
+        return torch.sum(scores.softmax(1) * present * states, 1)
+
+    def states(self, inputs: Tensor, present: Tensor) -> Tensor:
+        count, steps, _ = inputs.shape
+        gates = self.input(inputs).view(count, steps, 2, 3, _STATE)
+        # A wide open update gate carries the state across padding.
+        gates[:, :, :, 1] += 30 * ~present[:, :, None, None]
+        onward, backward = gates.permute(2, 1, 3, 4, 0).flatten(2, 3)
+        gating, new = torch.split(torch.stack((onward, backward.flip(0)), 1), 2 * _STATE, 2)
+        to_gating, to_new = torch.split(self.recurrent, 2 * _STATE, 1)
+        state, states = gates.new_zeros(2, _STATE, count), []
+        for step_gating, step_new in zip(gating, new, strict=True):
+            reset, update = step_gating.baddbmm(to_gating, state).sigmoid_().chunk(2, 1)
+            state = step_new.addcmul(reset, to_new.bmm(state)).tanh_().lerp(state, update)
+            states.append(state)
+        onward, backward = torch.stack(states, 1)
+        return torch.cat((onward, backward.flip(0)), 1).permute(2, 0, 1).contiguous()
 
 
 class TextEncoder(nn.Module):
-    """Hierarchical attention: a BiGRU and attention over words, and again over sentences."""
+    """Hierarchical attention: over the words of each sentence, then over the sentences."""
 
     def __init__(self) -> None:
         super().__init__()
         self.embedding = nn.Parameter(torch.zeros(2, EMBEDDING))
-        self.words = nn.GRU(EMBEDDING, _STATE, batch_first=True, bidirectional=True)
-        self.word_attention = _Attention()
-        self.onward = nn.GRU(_TEXT, _STATE, batch_first=True)
-        self.backward = nn.GRU(_TEXT, _STATE, batch_first=True)
-        self.sentence_attention = _Attention()
+        self.words, self.sentences = AttentiveGRU(EMBEDDING), AttentiveGRU(_TEXT)
 
     def embed(self, batch: Batch) -> Tensor:
-        return nn.functional.embedding(batch.words, self.embedding, padding_idx=0)
+        return nn.functional.embedding(batch.words, self.embedding)
 
     def forward(self, batch: Batch, embedded: Tensor) -> Tensor:
         if not len(embedded):
             return embedded.new_zeros(len(batch.sentences), _TEXT)
-        sentences = self.word_attention(self.words(embedded)[0], batch.words > 0)
-        places, present = batch.sentences, batch.sentences >= 0
-        # Each question is reversed within its own length, so that padding always comes last
-        # and its neighbours in the batch can't change its result.
-        steps = torch.arange(places.shape[1], device=places.device)
-        mirror = (present.sum(1, keepdim=True) - 1 - steps).clamp(min=0)
-        onward = self.onward(sentences[places])[0]
-        backward = self.backward(sentences[places.gather(1, mirror)])[0]
-        backward = backward.gather(1, mirror.unsqueeze(2).expand_as(backward))
-        text: Tensor = self.sentence_attention(torch.cat((onward, backward), 2), present)
+        sentences = self.words(embedded, batch.words > 0)
+        text: Tensor = self.sentences(sentences[batch.sentences], batch.sentences >= 0)
         return text
 
 
@@ -130,8 +141,8 @@ class DenseEncoder(nn.Module):
     @torch.no_grad()
     def standardise(self, centre: Tensor, spread: Tensor) -> None:
         """Change the features' centre and spread, but not what is computed."""
-        self.first.bias += self.first.weight @ ((centre - self.centre) / self.spread)
-        self.first.weight *= spread / self.spread
+        self.first.bias.add_(self.first.weight @ ((centre - self.centre) / self.spread))
+        self.first.weight.mul_(spread / self.spread)
         self.centre.copy_(centre)
         self.spread.copy_(spread)
 
@@ -173,7 +184,7 @@ class Network(nn.Module):
     def meet(self, wanted: Tensor, batch: Batch, hidden: Tensor) -> Tensor:
         """How well each candidate matches the vector that the text asks for."""
         vectors = batch.features[:, :, self._width :].to(wanted.dtype).sub_(128)
-        of_vector, of_hidden = wanted.unsqueeze(1).split([vectors.shape[2], _HIDDEN], 2)
+        of_vector, of_hidden = torch.split(wanted.unsqueeze(1), [vectors.shape[2], _HIDDEN], 2)
         return ((of_vector / 32).bmm(vectors.mT) + (of_hidden / 4).bmm(hidden.mT)).squeeze(1)
 
     @torch.inference_mode()

@@ -32,7 +32,7 @@ class _PaperRecipe(Recipe):
     def example(self, waiting: Waiting) -> Example | None:
         slate, flat = waiting.slate, self.offsets(waiting.slate)
         rows, _, answerers = self._sample(waiting, flat, _NEGATIVES * len(waiting.answerers))
-        example = Example(slate.features[rows], flat[rows], slate.words, answerers)
+        example = Example(slate.features[rows], flat[rows], slate.words, slate.bag, answerers)
         return example if answerers else None
 
     def loss(self, scores: Tensor, answered: Tensor) -> Tensor:

@@ -18,6 +18,7 @@ from askwho.models.her.scorer import Scorer
 from askwho.models.her.slates import Drawn, Slates
 from askwho.models.model import Learning, Ranker, State
 from askwho.models.profiles.evidence import ranking
+from askwho.models.profiles.meanings import Meanings
 from askwho.shared.facts import Answered, Asked, Commented, Declined, Fact, Removed, Withdrawn
 from askwho.shared.rankings import DEPTH, Ranking
 
@@ -124,8 +125,10 @@ class HER(Ranker):
                 self._slates.learn(waiting.slate, fact.user_id, _COMMENT_STRENGTH)
             case Withdrawn() if number in waiting.answerers:
                 others = tuple(other for other in waiting.answerers if other != number)
-                withdrawn = tuple(sorted({*waiting.withdrawn, number}))
-                return waiting._replace(answerers=others, withdrawn=withdrawn)
+                withdrawn = {*waiting.withdrawn, number}
+                if not self._slates.profiles.has_answered(fact.user_id):
+                    withdrawn.remove(number)  # their vector has been cleared
+                return waiting._replace(answerers=others, withdrawn=tuple(sorted(withdrawn)))
             case Declined() if number and number not in waiting.decliners:
                 self._slates.profiles.add_decline(number, fact.at, waiting.slate.bag)
                 return waiting._replace(decliners=(*waiting.decliners, number))
@@ -152,6 +155,7 @@ class HER(Ranker):
         """Serve what the last round of learning made, and begin the next."""
         if (learned := self._training.take(self._place)) is not None:
             self._scorer.load(learned["scorer"])
+            self._slates.profiles.meanings = Meanings.load(learned["meanings"])
             self._steps += len(learned["losses"])
             self._loss = fmean(learned["losses"] or [self._loss])
         self._next_round += min(max(self._place // 16, _SHORTEST_ROUND), _LONGEST_ROUND)

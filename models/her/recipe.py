@@ -35,7 +35,9 @@ class Recipe:
         """None if no candidate has answered."""
         slate, prior = waiting.slate, self.offsets(waiting.slate)
         rows, stands_for, answerers = self._sample(waiting, _SHARPNESS * prior, _NEGATIVES)
-        example = Example(slate.features[rows], prior[rows] + stands_for, slate.words, answerers)
+        example = Example(
+            slate.features[rows], prior[rows] + stands_for, slate.words, slate.bag, answerers
+        )
         return example if answerers else None
 
     def loss(self, scores: Tensor, answered: Tensor) -> Tensor:

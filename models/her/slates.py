@@ -62,11 +62,19 @@ class Slates:
         """These people as candidates, taking the bag for the question's. Changes nothing."""
         profiles, candidates, document = self.profiles, self._candidates, question.document
         evidence, outline = np.zeros(len(numbers), EVIDENCE), profiles.outline(question, bag)
-        topics = topic_vector(document.packed_topics)
+        topics, meaning = topic_vector(document.packed_topics), profiles.meanings.of(bag)
         vector = vectors.question_vector(profiles.lexicon.entries, bag.keys)
         clusters = candidates.clusters, candidates.cluster_rows
         features, cited = measure(
-            profiles.tables, *clusters, numbers, outline, bag.keys, topics, vector, evidence
+            profiles.tables,
+            *clusters,
+            numbers,
+            outline,
+            bag.keys,
+            topics,
+            meaning,
+            vector,
+            evidence,
         )
         slate = Slate(numbers, features, _first_words(document.terms, document.lengths), bag)
         return Drawn(question, slate, evidence, profiles.questions[cited])

@@ -17,7 +17,7 @@ COMPARISON = record(
     ("by_terms", "f4", KEPT_ANSWERS),
 )
 # Below this likeness a question shares a word or a tag, but is on another subject.
-_SIMILAR = 0.3
+_SIMILAR = 0.25
 
 
 @in_place
@@ -34,7 +34,7 @@ def compare(
             slots, gain = np.int64(tallies[into.tallies[n]].kept), keys[n].weight * keys[n].rarity
             sums = by_tags if n < tags else by_terms
             while slots:
-                sums[np.uint64(trailing_zeros(slots))] += gain
+                sums[np.uint64(trailing_zeros(slots))] += gain  # type: ignore[call-arg]
                 slots &= slots - 1
     for slot in range(helper.kept):
         answer = answers[helper.kept_start + slot]
@@ -53,7 +53,10 @@ def testify(
     answers: Records,
     tallies: Records,
 ) -> None:
-    """Fill an `EVIDENCE` row but for `chance` and `similar`, and two rows of `answers` to cite."""
+    """Fill an `EVIDENCE` row but for `chance`, and give two rows of `answers` to cite, or -1.
+
+    Where there is one to cite, `similar` is 0 until `ranking` numbers it.
+    """
     row.answers, row.accepted = helper.answers, min(max(helper.accepted, 0), helper.answers)
     last = max(person.last_other, helper.last_answer)
     row.idle = np.inf if last == NEVER else max(question.day - last, 0.0) * DAY
@@ -77,6 +80,7 @@ def testify(
                 cited[0], cited[1], best, second = place, cited[0], alike, best
             else:
                 cited[1], second = place, alike
+    row.similar[0], row.similar[1] = min(cited[0], 0), min(cited[1], 0)
 
 
 @compiled
@@ -101,9 +105,10 @@ def gather(
 def ranking(
     question: Asked, users: list[str], rows: Records, cited: NDArray[np.object_]
 ) -> Ranking:
-    """Join the parts. `cited` has two question ids for each person, or None in their place."""
-    places: dict[str | None, int] = {None: -1}
-    similar = [places.setdefault(each, len(places) - 1) for each in cited.ravel().tolist()]
-    rows["similar"] = np.array(similar, np.int16).reshape(-1, 2)
-    questions = [each for each in places if each is not None]
-    return Ranking(question.question_id, users, rows.tobytes(), questions, question.document.tags)
+    """Join the parts. `cited` has the question id for each `similar` that is not -1."""
+    similar, places = rows["similar"], dict[str, int]()
+    filled = similar == 0
+    similar[filled] = [places.setdefault(each, len(places)) for each in cited[filled].tolist()]
+    return Ranking(
+        question.question_id, users, rows.tobytes(), list(places), question.document.tags
+    )

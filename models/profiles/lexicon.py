@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from askwho.models.model import State
 from askwho.models.profiles.tables import (
+    LARGE,
     Records,
     claim,
     compiled,
@@ -68,32 +69,33 @@ class Lexicon:
 
     def __init__(self) -> None:
         self.entries: Records = np.zeros(256, ENTRY)
-        self._questions = 0
+        self.questions = 0
         self._filled = 0
 
     def bag(self, document: Document) -> Bag:
         tags = tag_keys(document.tags)
         terms, title = document.terms, document.title_length
-        return Bag(_weigh(self.entries, self._questions, tags, terms, title), len(tags))
+        return Bag(_weigh(self.entries, self.questions, tags, terms, title), len(tags))
 
     def count(self, document: Document) -> None:
         """Note one more question."""
         tags, terms = tag_keys(document.tags), document.terms
-        while len(self.entries) < min(1.5 * (self._filled + len(tags) + len(terms)), _MAX_KEYS):
+        keys = self._filled + len(tags) + len(terms)
+        while len(self.entries) < min((1.5 if keys < LARGE / 2 else 2) * keys, _MAX_KEYS):
             self.entries = _rehashed(self.entries, np.zeros(2 * len(self.entries), ENTRY))
         self._filled += _count(self.entries, tags, terms)
-        self._questions += 1
-        if self._questions == _MEMORY:
-            self._questions //= 2
+        self.questions += 1
+        if self.questions == _MEMORY:
+            self.questions //= 2
             self.entries["weight"] /= 2
 
     def save(self) -> State:
         entries = packed(self.entries).copy()
-        return {"entries": entries, "questions": self._questions, "filled": self._filled}
+        return {"entries": entries, "questions": self.questions, "filled": self._filled}
 
     def load(self, state: State) -> None:
         self.entries = unpacked(state["entries"], ENTRY)
-        self._questions, self._filled = state["questions"], state["filled"]
+        self.questions, self._filled = state["questions"], state["filled"]
 
 
 @compiled

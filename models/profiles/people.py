@@ -10,6 +10,7 @@ from askwho.models.lda import TOPICS
 from askwho.models.model import State
 from askwho.models.profiles import evidence, updates
 from askwho.models.profiles.lexicon import Bag, Lexicon, tag_keys
+from askwho.models.profiles.meanings import Meanings
 from askwho.models.profiles.records import (
     ANSWER,
     ASKING,
@@ -19,6 +20,7 @@ from askwho.models.profiles.records import (
     KEPT_ANSWERS,
     KEPT_SAID,
     KEPT_TERMS,
+    LEARNED_FROM_ANSWERS,
     MAX_TALLIES,
     NEVER,
     PERSON,
@@ -52,13 +54,15 @@ class Profiles:
 
     def __init__(self) -> None:
         self.lexicon = Lexicon()
+        self.meanings = Meanings()
+        """Blank until the owner fits and sets it."""
         self.ids = [""]
         """The id of each person by number. Number 0 is nobody, and none is used twice."""
         self.numbers: dict[str, int] = {}
         self.persons: Records = np.zeros(1, PERSON)
         self.persons["day"] = self.persons["last_other"] = NEVER
         self.helpers: Records = np.zeros(1, HELPER)
-        self.helpers["last_answer"] = NEVER
+        self.helpers["last_answer"] = self.helpers["last_dropped"] = NEVER
         self.answers, self.tallies = Pool(ANSWER), Pool(TALLY)
         self.questions: NDArray[np.object_] = np.full(1, None)
         """The question id of each row of `answers`. One more, at -1, is always None."""
@@ -79,9 +83,8 @@ class Profiles:
                 helper["accepted"] += fact.accepts
                 helper["votes"] += min(max(fact.votes, -1000), 1000)
             case Commented():
-                self._post(
-                    fact.user_id, fact.at, ASKING if fact.user_id == fact.asker else COMMENTING
-                )
+                kind = ASKING if fact.user_id == fact.asker else COMMENTING
+                self._post(fact.user_id, fact.at, kind)
             case Profiled() if row := self._row_of(fact.user_id):
                 helper = self.helpers[row]
                 helper["topics"] = topic_vector(fact.packed_topics)
@@ -105,7 +108,8 @@ class Profiles:
     def outline(self, question: Asked, bag: Bag) -> Record:
         """The question as a `QUESTION` record."""
         fields = question.at / DAY, _hash(question.question_id), self.number(question.user_id)
-        return np.array([(*fields, bag.tags, len(question.document.terms))], QUESTION)[0]
+        counts = bag.tags, len(question.document.terms), self.lexicon.questions
+        return np.array([fields + counts], QUESTION)[0]
 
     @property
     def tables(self) -> tuple[Records, Records, Records, Records]:
@@ -117,17 +121,20 @@ class Profiles:
     def add_answer(self, fact: Answered, asked: Bag) -> int:
         """Apply the fact, given its question's bag. Returns the answerer's number."""
         number, asker = self._enrol(fact.user_id), self.number(fact.asker)
-        said = self.lexicon.bag(fact.answer).keys
-        terms = min(len(asked.keys) - asked.tags, KEPT_TERMS) + min(len(said), KEPT_SAID)
+        said = self.lexicon.bag(fact.answer)
+        terms = min(len(asked.keys) - asked.tags, KEPT_TERMS) + min(len(said.keys), KEPT_SAID)
         self._make_room(self._helper_row(number), answers=1, keys=asked.tags + terms + 1)
         new = np.zeros(1, ANSWER)
         answer = new[0]
         answer["day"], answer["delay"] = fact.at / DAY, max(fact.at - fact.asked_at, 0) / DAY
         answer["question"], answer["answer"] = _hash(fact.question_id), _hash(fact.answer_id)
         answer["public"] = fact.public
+        updates.set_meaning(new, self.meanings.of(asked), self.meanings.of(said))
         tags = tag_keys(fact.question.tags)
         length = len(fact.answer.terms)
-        place = updates.add_answer(self.tables, number, asker, new, tags, asked.keys, said, length)
+        place = updates.add_answer(
+            self.tables, number, asker, new, tags, asked.keys, said.keys, length
+        )
         if place >= 0:
             self.questions[place] = fact.question_id
         return number
@@ -136,6 +143,9 @@ class Profiles:
         row = self._helper_row(number)
         self._make_room(row, answers=0, keys=len(asked.keys))
         updates.add_decline(self.helpers[row], self.tallies.rows, at / DAY, asked.keys)
+
+    def has_answered(self, user_id: str) -> bool:
+        return bool(self.helpers[self._row_of(user_id)]["answers"])
 
     def number(self, user_id: str | None) -> int:
         return 0 if user_id is None else self.numbers.get(user_id, 0)
@@ -156,17 +166,19 @@ class Profiles:
     def save(self) -> State:
         return {
             "lexicon": self.lexicon.save(),
+            "meanings": self.meanings._asdict(),
             "ids": list(self.ids),
             "persons": packed(self.persons[: len(self.ids)]).copy(),
             "helpers": packed(self.helpers[: self._helper_rows]).copy(),
             "answers": self.answers.save(),
             "tallies": self.tallies.save(),
             "groups": [[user, *groups] for user, groups in self.groups.items()],
-            "questions": self.questions.tolist(),
+            "questions": self.questions[: self.answers.used].tolist(),
         }
 
     def load(self, state: State) -> None:
         self.lexicon.load(state["lexicon"])
+        self.meanings = Meanings.load(state["meanings"])
         self.ids = list(state["ids"])
         self.persons = unpacked(state["persons"], PERSON)
         self.helpers = unpacked(state["helpers"], HELPER)
@@ -174,7 +186,7 @@ class Profiles:
         self.answers.load(state["answers"])
         self.tallies.load(state["tallies"])
         self.groups = {user: tuple(groups) for user, *groups in state["groups"]}
-        self.questions = np.array(state["questions"], object)
+        self.questions = np.array([*state["questions"], None], object)
         self._helper_rows = len(self.helpers)
 
     def _post(self, user_id: str, at: float, kind: int) -> int:
@@ -235,7 +247,7 @@ class Profiles:
             slot = int(same.argmax())
             answer = kept[slot]
             questions[slot], questions[-1] = questions[-1], None
-        elif helper["answers"] > len(kept):
+        elif helper["answers"] > len(kept) and fact.at / DAY <= helper["last_dropped"]:
             # It is no longer kept, nor are its words; the fact still names its time and tags.
             slot, answer = -1, np.zeros(1, ANSWER)[0]
             answer["day"], answer["public"] = fact.at / DAY, True
@@ -246,7 +258,10 @@ class Profiles:
             person, helper, self.answers.rows, self.tallies.rows, answer, slot, tags
         )
         if not helper["answers"]:
-            helper["vector"] = helper["topics"] = helper["cluster"] = 0
+            for name in LEARNED_FROM_ANSWERS:
+                helper[name] = 0
+            if person["last_other"] == NEVER:
+                person["day"], person["first"], person["rates"] = NEVER, 0, 0
 
 
 def _hash(post_id: str) -> int:

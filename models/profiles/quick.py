@@ -1,4 +1,4 @@
-"""Arithmetic in float32 for inner loops. Powers and logarithms are good to a part in 1,000."""
+"""Arithmetic in float32 for inner loops. Powers and logarithms are good to a part in 500."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from askwho.models.profiles.tables import in_place
 
 F: Any = np.float32
+"""Keeps a sum in single precision: numba widens it at any plain number."""
 
 
 @in_place
@@ -16,7 +17,8 @@ def exp2(power: float) -> float:
     whole = np.floor(power)
     part = power - whole
     scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    return scale * (F(1) + part * (F(0.6958) + part * (F(0.2251) + part * F(0.0791))))
+    value: float = scale * (F(1) + part * (F(0.6958) + part * (F(0.2251) + part * F(0.0791))))
+    return value
 
 
 @in_place
@@ -25,7 +27,8 @@ def log2(value: float) -> float:
     bits = F(value).view(np.int32)
     part = F(np.int32(bits & 0x7FFFFF)) * F(2.0**-23)
     bend = part * (F(1) - part) * (F(0.4229) - F(0.1564) * part)
-    return F(np.int32(bits - 0x3F800000)) * F(2.0**-23) + bend
+    power: float = F(np.int32(bits - 0x3F800000)) * F(2.0**-23) + bend
+    return power
 
 
 @in_place
@@ -36,7 +39,7 @@ def fade(days: float, half_life: float) -> float:
 
 @in_place
 def dot(one: NDArray[np.float32], other: NDArray[np.float32]) -> float:
-    total = F(0)
+    total: float = F(0)
     for axis in range(len(one)):
         total += one[axis] * other[axis]
     return total

@@ -4,7 +4,8 @@ import numpy as np
 
 from askwho.models.lda import TOPICS
 from askwho.models.profiles.lexicon import VECTOR
-from askwho.models.profiles.tables import inlined, record
+from askwho.models.profiles.meanings import AXES
+from askwho.models.profiles.tables import LARGE, inlined, record
 
 DAY = 86400.0
 NEVER = -1e9
@@ -24,11 +25,12 @@ AT_WEEK, AT_MONTH, AT_YEAR = (RATES.index((ANSWERING, d)) for d in (7, MONTH, YE
 AT_COMMENTS = RATES.index((COMMENTING, 3.0))
 
 KEPT_ANSWERS = 32  # one for each bit of a tally's `kept`
-KEPT_TAGS = 8
+KEPT_TAGS = 6
 KEPT_TERMS = 24
 KEPT_SAID = 16
-MAX_TALLIES = 8192
+MAX_TALLIES = LARGE
 CLOCK = 48
+MEANING_SCALE = 127
 
 # Everyone has one of these, so it is small.
 PERSON = record(
@@ -42,19 +44,7 @@ PERSON = record(
     ("known", "?"),  # false once forgotten
 )
 
-# Only those who answered or declined have one.
-HELPER = record(
-    ("answers", "i4"),
-    ("accepted", "i4"),
-    ("votes", "f4"),
-    ("declines", "i4"),
-    ("last_answer", "f8"),
-    ("kept_start", "i8"),  # their block of ANSWER rows, in no order
-    ("kept_size", "i4"),
-    ("kept", "i4"),
-    ("tally_start", "i8"),  # their hash table of TALLY rows
-    ("tally_size", "i4"),
-    ("tallied", "i4"),
+_LEARNED = (
     # Habits are sums over their posts, in which each new one fades the others a little.
     ("workday_clock", "f4", CLOCK),  # posts by time of day
     ("weekend_clock", "f4", CLOCK),
@@ -69,6 +59,25 @@ HELPER = record(
     ("vector", "f4", VECTOR),
     ("travel", "f4"),  # the vector's squared gradients so far
 )
+LEARNED_FROM_ANSWERS = [field[0] for field in _LEARNED]
+"""One answer can't be taken out of these, so they are cleared when the last is withdrawn."""
+
+# Only those who answered or declined have one.
+HELPER = record(
+    ("answers", "i4"),
+    ("accepted", "i4"),
+    ("votes", "f4"),
+    ("declines", "i4"),
+    ("last_answer", "f8"),
+    ("last_dropped", "f8"),  # the latest of their answers that is not kept
+    ("kept_start", "i8"),  # their block of ANSWER rows, in no order
+    ("kept_size", "i4"),
+    ("kept", "i4"),
+    ("tally_start", "i8"),  # their hash table of TALLY rows
+    ("tally_size", "i4"),
+    ("tallied", "i4"),
+    *_LEARNED,
+)
 
 ANSWER = record(
     ("day", "f8"),
@@ -77,8 +86,10 @@ ANSWER = record(
     ("tag_scale", "f4"),  # 1 over the length of the vector of rarities, or 0 if it is empty
     ("term_scale", "f4"),
     ("question", "u4"),  # a hash of its id
-    ("answer", "u4"),
     ("public", "?"),
+    ("has_meaning", "?"),
+    ("meaning", "i1", AXES),  # of the question and the answer together, of length `MEANING_SCALE`
+    ("answer", "u4"),  # a hash of its id
     ("tie", "u4"),  # the key that stands for the asker
     ("tags", "u4", KEPT_TAGS),  # like the two below, padded with 0
     ("terms", "u4", KEPT_TERMS),
@@ -92,6 +103,7 @@ QUESTION = record(
     ("asker", "i8"),
     ("tags", "i8"),
     ("length", "i8"),  # in words
+    ("before", "i8"),  # questions that the lexicon counts
 )
 
 # One person's dealings with one key. The sums are decayed to `day`.

@@ -15,6 +15,8 @@ Records = NDArray[Any]
 Record = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+LARGE = 8192
+"""A smaller hash table must be grown before it fills. A large one drops light keys instead."""
 _PROBES = 12
 # Reordered sums let loops use SIMD. Full fast-math would also assume that nothing is infinite.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "arcp"}, "error_model": "numpy"}
@@ -27,7 +29,7 @@ _IMPORTED = sorted([*_MODELS.glob("profiles/*.py"), *_MODELS.glob("her/*.py"), _
 _DIGEST = crc32(b"".join(path.read_bytes() for path in _IMPORTED))
 
 
-def compiled(function: Function, **options: bool) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile with numba, once for all processes."""
     function.__qualname__ += f"_{_DIGEST:x}"
     return cast(Function, numba.njit(cache=True, **_OPTIONS | {"nogil": True} | options)(function))
@@ -69,7 +71,7 @@ def unpacked(data: NDArray[np.uint8], dtype: np.dtype[np.void]) -> Records:
 def find(table: Records, start: int, size: int, key: int) -> int:
     """Where `key` is among the `size` (a power of two) rows from `start`, or -1. No key is 0."""
     found = -1
-    for probe in range(min(size, _PROBES)):
+    for probe in range(size if size < LARGE else _PROBES):
         place = start + ((key + probe) & (size - 1))
         if table[place].key == key:
             found = place
@@ -83,7 +85,7 @@ def find(table: Records, start: int, size: int, key: int) -> int:
 def claim(table: Records, start: int, size: int, key: int) -> int:
     """The row that has `key`, or else the one to give it: empty, or the lightest nearby."""
     chosen = start + (key & (size - 1))
-    for probe in range(min(size, _PROBES)):
+    for probe in range(size if size < LARGE else _PROBES):
         place = start + ((key + probe) & (size - 1))
         if table[place].key == key or table[place].key == 0:
             chosen = place
@@ -108,16 +110,16 @@ class Pool:
 
     def __init__(self, dtype: np.dtype[np.void]) -> None:
         self.rows: Records = np.zeros(0, dtype)
-        self._used = 0
+        self.used = 0
         self._free: dict[str, list[int]] = {}
 
     def take(self, size: int) -> int:
         """The start of a block of zeros. `rows` may be a new array afterwards."""
         if free := self._free.get(str(size)):
             return free.pop()
-        self._used += size
-        self.rows = grown(self.rows, self._used)
-        return self._used - size
+        self.used += size
+        self.rows = grown(self.rows, self.used)
+        return self.used - size
 
     def release(self, start: int, size: int) -> None:
         if size:
@@ -126,9 +128,9 @@ class Pool:
 
     def save(self) -> State:
         free = {size: np.array(starts, np.int64) for size, starts in self._free.items()}
-        return {"rows": packed(self.rows[: self._used]).copy(), "free": free}
+        return {"rows": packed(self.rows[: self.used]).copy(), "free": free}
 
     def load(self, state: State) -> None:
         self.rows = unpacked(state["rows"], self.rows.dtype)
-        self._used = len(self.rows)
+        self.used = len(self.rows)
         self._free = {size: starts.tolist() for size, starts in state["free"].items()}
