@@ -9,6 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from askwho.shared.errors import AskwhoError
+
 EMBEDDING = 32
 _STATE = 16
 _HIDDEN = 64
@@ -208,4 +210,6 @@ def choose_device(name: str) -> torch.device:
     """`auto` is CUDA if there is one, and else the CPU."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        raise AskwhoError(f"device {name!r} was asked for, but torch finds no CUDA device")
     return torch.device(name)

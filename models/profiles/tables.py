@@ -32,7 +32,8 @@ _DIGEST = crc32(b"".join(path.read_bytes() for path in _IMPORTED))
 def compiled(function: Function, **options: Any) -> Function:
     """Compile with numba, once for all processes."""
     function.__qualname__ += f"_{_DIGEST:x}"
-    return cast(Function, numba.njit(cache=True, **_OPTIONS | {"nogil": True} | options)(function))
+    options = {"cache": True, "nogil": True, **_OPTIONS, **options}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def in_place(function: Function) -> Function:
