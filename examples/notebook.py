@@ -12,7 +12,9 @@ with Recommender() as recommender:
             Answer(question_id="3", answer_id="4", user_id="pat"),
         ]
     )
-    for expert in recommender.ask("Why is vacuum so slow?", limit=1).experts:
+    for expert in recommender.ask(
+        "Why does vacuum never finish?", tags=["postgres"], limit=1
+    ).experts:
         print(expert.user_id, [reason.text for reason in expert.reasons])
 
     (record,) = recommender.route([Question(question_id="5", title="My consumer is leaving")])

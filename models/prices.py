@@ -60,7 +60,8 @@ class Prices:
         )
         if not days:
             return
-        past = np.arange(days[0], today)
+        # Days before the first offer count as quiet ones, so one rush doesn't price anyone out.
+        past = np.arange(today - MEMORY_DAYS, today)
         weights = 0.5 ** ((today - past) / _HALF_LIFE_DAYS)
         weights[_is_weekend(past) != _is_weekend(np.array(today))] *= _UNLIKE_DAYS
         weights /= weights.sum()
@@ -68,7 +69,7 @@ class Prices:
             if day not in self._arrays:
                 self._arrays[day] = np.array(self._offers[day])
         offers = np.concatenate([self._arrays[day] for day in days])
-        chances = np.repeat(weights[np.array(days) - days[0]], [len(self._arrays[d]) for d in days])
+        chances = np.repeat(weights[np.array(days) - past[0]], [len(self._arrays[d]) for d in days])
         rows, places = np.unique(offers[:, 0].astype(np.int64), return_inverse=True)
         order = np.argsort(-offers[:, 1], kind="stable")
         steps = (offers[order, 1] * _STEPS / DAY).astype(np.int64)

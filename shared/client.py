@@ -2,8 +2,9 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any, Self
 
 import msgspec
@@ -28,6 +29,9 @@ class Client:
         self._settings = msgspec.structs.replace(settings, broker=address or settings.broker)
         self._producer: Any = None
         self._connecting = threading.Lock()
+        self._open = ExitStack()
+        # A connection that is closed only as Python shuts down waits for a thread that has gone.
+        weakref.finalize(self, self._open.close)
 
     def __enter__(self) -> Self:
         return self
@@ -36,9 +40,9 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        if self._producer:
-            self._producer.close(timeout=10)
-            self._producer = None
+        """Close every connection, those of unfinished iterators too."""
+        self._open.close()
+        self._producer = None
 
     def publish(self, events: Iterable[Event | Mapping[str, Any]], history: bool = False) -> int:
         """Send events, keeping each community's order. Returns how many, once Kafka has them all.
@@ -78,6 +82,7 @@ class Client:
             consumer = KafkaConsumer(
                 **broker.client_options(self._settings), auto_offset_reset="earliest"
             )
+            self._open.callback(consumer.close)
             partitions = [TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)]
             consumer.assign(partitions)
             if not from_start:
@@ -103,6 +108,7 @@ class Client:
                     delivery_timeout_ms=35_000,
                     max_block_ms=10_000,
                 )
+                self._open.callback(self._producer.close, timeout=10)
             return self._producer
 
 

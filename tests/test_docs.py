@@ -80,14 +80,14 @@ def test_the_readmes_kafka_example_and_the_clients(kafka, prefix, tmp_path):
             names(json.loads(run_block("askwho tail", tmp_path, replacements, **where)))[0] == "bob"
         )
         example = [sys.executable, ROOT / "examples" / "kafka_client.py", kafka.address, prefix]
-        assert subprocess.check_output(example, text=True).startswith("routed ['bob'")
+        assert subprocess.check_output(example, text=True, timeout=60).startswith("routed ['bob'")
 
 
 def test_the_readmes_steps_for_a_forum(tmp_path):
     write_events(tmp_path / "forum.jsonl", simulated(1200))
     replacements = {"my-forum.7z": "forum.jsonl", "askwho serve": "# askwho serve"}
     assert "sim-" in run_block("askwho evaluate", tmp_path, replacements)
-    assert "<svg" in (tmp_path / "report.html").read_text()
+    assert "data:image/" in (tmp_path / "report.html").read_text()
 
 
 def test_the_notebook_example(capsys):

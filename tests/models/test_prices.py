@@ -5,7 +5,7 @@ HOUR = 3600
 
 def wanted_hourly():
     prices = Prices()
-    for hour in range(7 * 24):
+    for hour in range(-14 * 24, 7 * 24):
         prices.note(hour * HOUR, [("star", 0.1 + 0.4 * (hour % 5 == 0))])
     prices.note(6 * DAY + 20 * HOUR, [("rare", 0.5)])
     return prices
@@ -26,3 +26,9 @@ def test_someone_seldom_wanted_is_cheap_and_a_stranger_is_free():
 
 def test_old_demand_is_forgotten():
     assert wanted_hourly().of("star", 60 * DAY, 1) == 0
+
+
+def test_one_rush_does_not_price_someone_out():
+    prices = Prices()
+    prices.note(12 * HOUR, [("star", 0.5)] * 20)
+    assert 0 < prices.of("star", DAY, 3) < 0.4
