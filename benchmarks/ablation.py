@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from torch import Tensor
 
-import askwho
 from askwho.models.evaluation.history import History
 from askwho.models.evaluation.judging import Judge
 from askwho.models.her.examples import Waiting
@@ -28,6 +27,7 @@ from askwho.models.her.slates import Drawn, Slates
 from askwho.models.profiles.lexicon import VECTOR, Bag
 from askwho.services.runtime.replay import profile
 from askwho.services.scorer.feeding import feed
+from askwho.services.sources import read
 from askwho.shared.facts import Asked, Fact, Merged, Profiled
 
 # Features of other groups that would give a group's values away.
@@ -138,7 +138,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     gc.set_threshold(100_000)  # a history is many objects, with hardly any cycles
-    facts = [fact for _, batch in profile(askwho.read([args.file])) for fact in batch]
+    facts = [fact for _, batch in profile(read([args.file])) for fact in batch]
     history = History(facts, args.dev)
     print("| Variant | MRR | accepted | without top 10 | Recall | ECE | CPU s |")
     print("|---|--:|--:|--:|--:|--:|--:|")

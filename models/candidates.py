@@ -1,7 +1,7 @@
 """Finds the people worth scoring for a question, in indexes of bounded size."""
 
 from collections import OrderedDict
-from itertools import islice
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,12 +46,11 @@ class Candidates:
         self.clusters = np.zeros(_CLUSTERS, CLUSTER)
         self.cluster_rows = np.zeros(1, np.int8)
         """The row of `clusters` for each cluster number plus 1. Row 0 stays blank."""
-        self._members: dict[
-            str, OrderedDict[int, None]
-        ] = {}  # of each group, the latest active last
+        # Of each group, the latest active last.
+        self._members: dict[str, OrderedDict[int, None]] = {}
 
     def find(self, question: Asked, bag: Bag) -> NDArray[np.int32]:
-        """Up to `CANDIDATES` people by number, who may see the question and didn't ask it."""
+        """People by number who may see the question and didn't ask it. An audience gets more."""
         profiles, topics = self._profiles, topic_vector(question.document.packed_topics)
         asker, members = profiles.number(question.user_id), self._latest_members(question.audience)
         # The indexes can miss a person, so a small community is taken whole.
@@ -131,9 +130,9 @@ class Candidates:
 
     def _latest_members(self, audience: tuple[str, ...]) -> NDArray[np.int32]:
         groups = [self._members[group] for group in audience if group in self._members]
-        each = max(_MEMBERS // max(len(groups), 1), 1)
-        latest = [number for members in groups for number in islice(reversed(members), each)]
-        return np.array(latest[:_MEMBERS], np.int32)
+        in_turn = chain.from_iterable(zip_longest(*map(reversed, groups), fillvalue=0))
+        latest = dict.fromkeys(filter(None, islice(in_turn, _MEMBERS * len(groups))))
+        return np.array(list(latest)[:_MEMBERS], np.int32)
 
 
 @in_place

@@ -69,7 +69,8 @@ def test_an_audience_of_200_is_found_whole_and_a_larger_one_by_its_active_member
     members = ["by-tag", *(f"member{n}" for n in range(199))]
     for user_id in members:
         slates.apply(Described(NOW, user_id, ("staff",)))
-    assert found(slates, audience=("staff", "nobody")) == set(members)
+    slates.apply(Described(NOW, "by-term", ("board",)))
+    assert found(slates, audience=("staff", "board", "nobody")) == {*members, "by-term"}
     for n in range(2000):
         slates.apply(Described(NOW, f"joiner{n}", ("staff",)))
     slates.apply(Commented(NOW, "q", "member7", None))
