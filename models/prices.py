@@ -6,6 +6,7 @@ before midnight, judging by the offers of recent days. So a star is kept for the
 need them most in the morning, and spent freely at night.
 """
 
+from array import array
 from collections.abc import Iterable
 
 import numba
@@ -25,8 +26,7 @@ class Prices:
 
     def __init__(self) -> None:
         self._rows: dict[str, int] = {}
-        self._offers: dict[int, list[tuple[int, float, float]]] = {}
-        self._arrays: dict[int, NDArray[np.float64]] = {}
+        self._offers: dict[int, array[float]] = {}  # by day: row, time of day and gain, in turn
         self._day: int | None = None
         self._places: dict[int, int] = {}
         self._table = np.zeros((0, _STEPS, _SLOTS), np.float32)
@@ -34,10 +34,9 @@ class Prices:
     def note(self, now: float, gains: Iterable[tuple[str, float]]) -> None:
         """Record how much more each person was worth to a question than their stand-in."""
         day, time = divmod(now, DAY)
-        rows = self._rows
-        offers = self._offers.setdefault(int(day), [])
-        offers += [(rows.setdefault(user, len(rows)), time, gain) for user, gain in gains]
-        self._arrays.pop(int(day), None)
+        offers = self._offers.setdefault(int(day), array("d"))
+        for user_id, gain in gains:
+            offers.extend((self._rows.setdefault(user_id, len(self._rows)), time, gain))
 
     def of(self, user_id: str, now: float, left: int) -> float:
         """The price of one invitation for someone who has `left` of them today."""
@@ -50,10 +49,9 @@ class Prices:
         return self._table.item(place, int(time * _STEPS / DAY), left - 1)
 
     def _plan(self, today: int) -> None:
+        # Only on a step forward that no stray timestamp could be, as what is dropped stays so.
         if self._day is not None and today == self._day + 1:
-            for day in [day for day in self._offers if day < today - MEMORY_DAYS]:
-                del self._offers[day]
-                self._arrays.pop(day, None)
+            self._offers = {d: kept for d, kept in self._offers.items() if d >= today - MEMORY_DAYS}
         self._day, self._places = today, {}
         days = sorted(
             d for d in self._offers if today - MEMORY_DAYS <= d < today and self._offers[d]
@@ -65,11 +63,9 @@ class Prices:
         weights = 0.5 ** ((today - past) / _HALF_LIFE_DAYS)
         weights[_is_weekend(past) != _is_weekend(np.array(today))] *= _UNLIKE_DAYS
         weights /= weights.sum()
-        for day in days:
-            if day not in self._arrays:
-                self._arrays[day] = np.array(self._offers[day])
-        offers = np.concatenate([self._arrays[day] for day in days])
-        chances = np.repeat(weights[np.array(days) - past[0]], [len(self._arrays[d]) for d in days])
+        offers = np.concatenate([self._offers[day] for day in days]).reshape(-1, 3)
+        counts = [len(self._offers[day]) // 3 for day in days]
+        chances = np.repeat(weights[np.array(days) - past[0]], counts)
         rows, places = np.unique(offers[:, 0].astype(np.int64), return_inverse=True)
         order = np.argsort(-offers[:, 1], kind="stable")
         steps = (offers[order, 1] * _STEPS / DAY).astype(np.int64)

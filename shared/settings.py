@@ -93,6 +93,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = ""
     request_rate: Annotated[int, _about("most API requests a second", ge=1)] = 5000
     max_communities: Annotated[int, _about("most communities in one database", ge=1)] = 10_000
+    loaded_communities: Annotated[
+        int, _about("most communities in a worker's memory; the idlest make room", ge=1)
+    ] = 250
 
     broker: Annotated[str, _about("Kafka's HOST:PORT, or several with commas")] = ""
     topic_prefix: Annotated[

@@ -50,6 +50,7 @@ class Station(Generic[In, Out]):
         """A community's service, which is dropped if the block raises."""
         try:
             if community not in self._held:
+                self._make_room()
                 self._held[community] = self._service(self._context, community, self._pass_on)
                 self._count()
             yield self._held[community]
@@ -64,6 +65,7 @@ class Station(Generic[In, Out]):
         started, self._publishing = time.perf_counter(), 0.0
         with self.serving(batch.community) as service:
             service.handle(batch)
+        self._held[batch.community] = self._held.pop(batch.community)  # the idlest come first
         spent = time.perf_counter() - started - self._publishing
         metrics.STAGE_SECONDS.labels(self.name).observe(spent)
         metrics.BATCH_SIZE.labels(self.name).observe(batch.size)
@@ -88,7 +90,7 @@ class Station(Generic[In, Out]):
             communities, self._swept_at = list(dict.fromkeys([*self._held, *waiting])), now
         self._busy = []
         for community in communities:
-            if self.is_resting(community):
+            if self.is_resting(community) or not (community in self._held or community in waiting):
                 continue
             with self._yielding(community), self.serving(community) as service:
                 if community in waiting:
@@ -138,6 +140,12 @@ class Station(Generic[In, Out]):
                 yield
         except FencedError as error:
             log.info("%s", error)
+
+    def _make_room(self) -> None:
+        # A replay has no snapshots to come back from.
+        if self._context.durable and len(self._held) >= self._context.settings.loaded_communities:
+            idlest = next(iter(self._held))
+            self.release(lambda community: community == idlest)
 
     def _pass_on(self, batch: Out) -> None:
         started = time.perf_counter()

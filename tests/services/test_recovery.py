@@ -11,12 +11,13 @@ from askwho.services.runtime.pipeline import Pipeline, batched
 from askwho.services.runtime.station import TransportError
 from askwho.services.scorer.service import Scorer
 from askwho.services.service import Context
+from askwho.shared import metrics
 from askwho.shared.events import parse_event
 from askwho.shared.settings import Settings
 from askwho.shared.store import schema
 from askwho.shared.store.database import Database
 from askwho.shared.store.leases import FencedError
-from tests.support.forum import NOON, names, question, regulars, simulated
+from tests.support.forum import NOON, names, question, record_of, regulars, simulated
 
 EVENTS = [parse_event(event) for event in simulated(1500)]
 
@@ -123,3 +124,21 @@ def test_batches_from_before_a_restore_are_ignored(context, undisturbed):
     pipeline.submit(EVENTS[:300])
     assert len(records) == len(rankings[0].ranked)
     assert all(names(json.loads(record)) == undisturbed[id_] for id_, record in records)
+
+
+def test_communities_that_make_room_for_others_come_back_as_they_were(embedded):
+    deployment = embedded(model="tags", loaded_communities=1, grace="10m")
+    for community in ("x", "y", "x", "z"):
+        deployment.send(*record_of(f"{community}-expert", 2, NOON), community=community)
+    for community in "xyz":
+        deployment.send(question("q", NOON), community=community)
+    deployment.wait(601)
+    best = [deployment.records("q", community)[0]["experts"][0] for community in "xyz"]
+    assert [(expert["user_id"], expert["reasons"][-1]["text"][-9:]) for expert in best] == [
+        ("x-expert", "4 answers"),
+        ("y-expert", "2 answers"),
+        ("z-expert", "2 answers"),
+    ]
+    assert (
+        metrics.REGISTRY.get_sample_value("askwho_loaded_communities", {"service": "scorer"}) == 1
+    )
