@@ -9,7 +9,7 @@ _noted: WeakKeyDictionary[Ranker, Learning] = WeakKeyDictionary()
 
 
 def note_learning(model: str, ranker: Ranker) -> None:
-    """Call it from the scorer's thread, after the ranker has taken a batch."""
+    """Call it from the scorer's thread."""
     learning, before = ranker.learning(), _noted.get(ranker)
     if learning is None or learning == before:
         return
