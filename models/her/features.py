@@ -59,9 +59,10 @@ GROUPS: dict[str, tuple[Feature, ...]] = {
         Feature("declined", 0.1, "questions with these tags and terms that they declined"),
     ),
     "meanings": (
-        Feature("meaning_closest", 0.3, "the cosine, in LSA, of the closest of their answers"),
+        Feature("meaning_closest", 0.3, "the cosine, by meaning, of the closest of their answers"),
         Feature("meaning_close", 0.02, "the sum of cubes of those cosines, by the year"),
         Feature("meaning_lift", 0.1, "that sum an answer, over the same for all candidates"),
+        Feature("leaning", 0.01, "exp of their learned leaning times the question's meaning"),
     ),
     "vectors": (Feature("taste", 0.01, "exp of their learned vector times the question's"),),
     "topics": (Feature("topic_overlap", 0.2, "between their LDA mix and the question's"),),
@@ -125,7 +126,8 @@ PRIOR = _PRESENCE + weights(
     declined=-0.4,
     meaning_close=0.1,
     meaning_lift=0.15,
-    taste=0.35,
+    taste=0.25,
+    leaning=0.25,
     topic_overlap=1.0,
     helped_asker=0.05,
 )

@@ -26,7 +26,7 @@ _RECENCY = 1.5  # an example is drawn by its rank in time to the power of this, 
 _DOUBT = 5_000
 _AVERAGING = 0.02
 _FORECASTS = 64
-_MEANING_QUESTIONS = 8192
+_MEANING_QUESTIONS = 16384
 
 
 class Learner:
@@ -48,7 +48,7 @@ class Learner:
         self._calibrate(waiting)
         new, self._seen = min(added - self._seen, len(examples)), added
         if added >= self._refit:
-            self._refit = added + min(added // 4, _MEANING_QUESTIONS)
+            self._refit = added + min(added // 4, _MEANING_QUESTIONS // 2)
             bags = [example.bag for example in examples[-_MEANING_QUESTIONS:]]
             bags += [each.slate.bag for each in waiting if not each.answerers]
             self._meanings = self._meanings.refitted(bags, self._recipe.seed)

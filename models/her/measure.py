@@ -7,11 +7,9 @@ from askwho.models.her import affinity, timing
 from askwho.models.her.features import ROW, STEPS, UNITS, WIDTH
 from askwho.models.profiles.evidence import COMPARISON, compare, testify
 from askwho.models.profiles.lexicon import VECTOR
-from askwho.models.profiles.quick import F, dot, exp2, log2
+from askwho.models.profiles.quick import LOG2_E, F, dot, exp2, log2
 from askwho.models.profiles.records import AT_MONTH
 from askwho.models.profiles.tables import Record, Records, compiled, in_place
-
-_LOG2_E = F(np.log2(np.e))
 
 
 @compiled
@@ -53,7 +51,8 @@ def measure(
             affinity.by_declines(row, helper, tallies, day, keys)
         row.topic_overlap = dot(helper.topics[:], topics)
         row.cluster_overlap = dot(clusters[cluster_rows[helper.cluster]].centre[:], topics)
-        row.taste = exp2(_LOG2_E * dot(helper.vector[:], vector))
+        row.taste = exp2(LOG2_E * dot(helper.vector[:], vector))
+        row.leaning = exp2(LOG2_E * dot(helper.leaning[:], meaning))
         for axis in range(VECTOR):
             stored[n, WIDTH + axis] = min(max(F(128.5) + F(32) * helper.vector[axis], F(0)), F(255))
     affinity.lift_meanings(rows)

@@ -1,8 +1,9 @@
-"""Latent semantic analysis: posts on one subject lie close, even if they share no word."""
+"""Vectors for keys, by the company they keep: posts on one subject lie close, whatever words."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import os
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -16,6 +17,8 @@ AXES = 32
 _MOST_KEYS = 16384
 _TAG_WEIGHT = 0.6
 _ITERATIONS = 4
+_LEAST_COUNT = 0.1
+_KEPT = float(os.environ.get("KEPT", 0.7))
 
 
 class Meanings(NamedTuple):
@@ -24,37 +27,73 @@ class Meanings(NamedTuple):
     keys: NDArray[np.uint32] = np.zeros(0, np.uint32)
     """Sorted."""
     vectors: NDArray[np.float32] = np.zeros((0, AXES), np.float32)
+    counts: NDArray[np.float32] = np.zeros(0, np.float32)
+    """How many questions stand behind each vector. They fade at each refit."""
 
     @classmethod
     def load(cls, state: State) -> "Meanings":
         """From what `_asdict` gave."""
-        return cls(state["keys"].copy(), state["vectors"].copy())
+        return cls(*(state[name].copy() for name in cls._fields))
 
     def of(self, bag: Bag) -> NDArray[np.float32]:
         """A vector of length 1, or zeros if none of the keys is known."""
         return _meaning(self.keys, self.vectors, *bag)
 
     def refitted(self, bags: Sequence[Bag], seed: int) -> "Meanings":
-        """The main axes of these questions, turned to match the present ones.
+        """These meanings, moved towards what the questions show.
 
-        The turn keeps the vectors that answers were given earlier comparable with new ones.
+        The new axes are turned to match the present ones, so that the vectors that answers and
+        people were given earlier stay comparable with new ones.
         """
         found = np.concatenate([bag.keys["key"] for bag in bags])
-        weights = np.concatenate([_weights(*bag) for bag in bags])
         keys, columns, counts = np.unique(found, return_inverse=True, return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[:_MOST_KEYS]
-        chosen = np.sort(commonest[counts[commonest] > 1])
+        chosen = _commonest(counts * (counts > 1))
         if len(chosen) <= AXES:
             return self
         starts = np.cumsum([0, *(len(bag.keys) for bag in bags)])
-        table, keys = csr_array((weights, columns, starts))[:, chosen], keys[chosen]
+        table = csr_array((np.ones(len(found), np.float32), columns, starts))[:, chosen]
+        keys, counts = keys[chosen], counts[chosen].astype(np.float32)
         _, now, before = np.intersect1d(keys, self.keys, assume_unique=True, return_indices=True)
         axes = np.random.default_rng(seed).standard_normal((len(keys), AXES), np.float32) / 100
         axes[now] += self.vectors[before]
-        for _ in range(_ITERATIONS):
-            axes = np.linalg.qr(table.T @ (table @ axes)).Q
-        left, _, right = np.linalg.svd(axes[now].T @ self.vectors[before])
-        return Meanings(keys, np.ascontiguousarray(axes @ left @ right, np.float32))
+        vectors = _embedded(_company(table), axes)
+        # What all posts share says nothing of any.
+        vectors -= np.average(vectors, 0, counts * np.log1p(len(bags) / counts))
+        left, _, right = np.linalg.svd((vectors[now].T * counts[now]) @ self.vectors[before])
+        return self._joined(Meanings(keys, vectors @ left @ right, counts))
+
+    def _joined(self, newer: "Meanings") -> "Meanings":
+        """Each key's mean vector by its counts, so that rare keys gather evidence over time."""
+        keys, places = np.unique(np.concatenate((self.keys, newer.keys)), return_inverse=True)
+        weights = np.concatenate((_KEPT * self.counts, newer.counts))
+        mixing = csr_array((weights, (places, np.arange(len(places)))))
+        counts = mixing.sum(1)
+        vectors = mixing @ np.concatenate((self.vectors, newer.vectors)) / counts[:, None]
+        chosen = _commonest(counts)
+        return Meanings(keys[chosen], vectors[chosen], counts[chosen])
+
+
+def _commonest(counts: NDArray[Any]) -> NDArray[np.intp]:
+    most = np.argsort(-counts, kind="stable")[:_MOST_KEYS]
+    return np.sort(most[counts[most] > _LEAST_COUNT])
+
+
+def _company(table: csr_array) -> csr_array:
+    """For each two keys, the log of 1 plus how much more often than by chance they share a post."""
+    pairs = (table.T @ table).tocoo()
+    spread = pairs.sum(1) ** 0.875
+    chance = spread[pairs.row] * spread[pairs.col] / (spread ** (0.75 / 0.875)).sum()
+    pairs.data = np.log1p(pairs.data / chance) * (pairs.row != pairs.col)
+    return pairs.tocsr()
+
+
+def _embedded(company: csr_array, axes: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Rows of length 1 along the matrix's main axes, which are sought from a guess."""
+    for _ in range(_ITERATIONS):
+        axes = np.linalg.qr(company @ axes).Q
+    strengths, turn = np.linalg.eigh(axes.T @ (company @ axes))
+    vectors = axes @ turn * np.sqrt(np.abs(strengths))
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
 
 
 @compiled

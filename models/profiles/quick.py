@@ -9,6 +9,7 @@ from askwho.models.profiles.tables import in_place
 
 F: Any = np.float32
 """Keeps a sum in single precision: numba widens it at any plain number."""
+LOG2_E = F(np.log2(np.e))
 
 
 @in_place

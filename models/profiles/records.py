@@ -58,6 +58,8 @@ _LEARNED = (
     ("topics", "f4", TOPICS),
     ("vector", "f4", VECTOR),
     ("travel", "f4"),  # the vector's squared gradients so far
+    ("leaning", "f4", AXES),  # like `vector`, but it meets a question's meaning
+    ("swing", "f4"),  # its squared gradients so far
 )
 LEARNED_FROM_ANSWERS = [field[0] for field in _LEARNED]
 """One answer can't be taken out of these, so they are cleared when the last is withdrawn."""
