@@ -1,37 +1,89 @@
 """Profiling and ranking with learning off, against the papers' recipe on plain library calls."""
 
+import gc
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from unittest import mock
 
 from askwho.models.deferred import Deferred
-from askwho.services.runtime.pipeline import Pipeline
+from askwho.models.her.examples import Examples
+from askwho.models.interests import Interests
+from askwho.models.model import Model
+from askwho.models.rankers import make_ranker
+from askwho.services.notifier.reasons import reasons
+from askwho.services.profiler.narrator import Narrator
+from askwho.services.runtime.pipeline import Pipeline, batched
 from askwho.services.runtime.replay import scratch_context
-from askwho.shared.events import decode_event
+from askwho.shared.events import Answer, Event, decode_event, seconds
+from askwho.shared.facts import Fact
+from askwho.shared.records import Reason
 from askwho.shared.settings import Settings
+from askwho.shared.threads import Thread
 from benchmarks.baselines import papers_recipe
 from benchmarks.figures import Bench, Figure
 
 
+class Models:
+    """The profiler's and the scorer's work without the database, which the baseline lacks too."""
+
+    def __init__(self) -> None:
+        self.interests, self.ranker = Interests(), make_ranker("her", device="cpu")
+        self._narrators: dict[str, Narrator] = {}
+        self._questions: dict[str, str] = {}
+
+    def submit(self, events: list[Event]) -> list[list[Reason]]:
+        """Returns the reasons for each question's first three people."""
+        found = []
+        for batch in batched(events, time.time):
+            told = [fact for event in batch.events for fact in self._tell(event)]
+            facts = [fact for group in self.interests.apply(told) for fact in group]
+            for ranking in self.ranker.apply(facts):
+                for place in range(min(len(ranking.users), 3)):
+                    found.append(list(reasons(ranking, place, self._thread, public=True)))
+        return found
+
+    def _tell(self, event: Event) -> list[Fact]:
+        if isinstance(event, Answer):
+            self._questions[event.answer_id] = event.question_id
+        answered = self._questions.get(getattr(event, "answer_id", ""))
+        if not (question_id := getattr(event, "question_id", None) or answered):
+            return []
+        if question_id not in self._narrators:
+            self._narrators[question_id] = Narrator(question_id, Thread())
+        return self._narrators[question_id].tell(event, seconds(event.created_at))
+
+    def _thread(self, question_id: str) -> Thread:
+        return self._narrators[question_id].thread
+
+
 def measure(bench: Bench) -> Iterator[Figure]:
-    """The last 1,000 questions and the events among them, from JSON to records with reasons."""
+    """The last 1,000 questions and the events among them, from parsed events to reasons."""
     starts = [n for n, event in enumerate(bench.events) if event["type"] == "question"]
     questions = min(1000, len(starts) // 2)
-    cut = starts[-questions]
+    cut, events = starts[-questions], list(map(decode_event, bench.lines))
+    plain = "papers' recipe", questions / papers_recipe(bench.events[:cut], bench.events[cut:])
+
+    models = Models()
+    models.submit(events[:cut])
+    spent = _timed(lambda: models.submit(events[cut:]), models.interests, models.ranker)
+    yield Figure("Profile and rank, learning off", "questions/s", questions / spent, *plain)
+
     with scratch_context(Settings()) as context:
         pipeline = Pipeline(context)
-        pipeline.submit(map(decode_event, bench.lines[:cut]), history=True)
-        for model in pipeline.models(bench.events[0].get("community", "default")):
-            model.save()  # waits for the learning in hand
-        with mock.patch.object(Deferred, "begin"):
-            started = time.perf_counter()
-            pipeline.submit(map(decode_event, bench.lines[cut:]))
-            seconds = time.perf_counter() - started
-    plain = papers_recipe(bench.events[:cut], bench.events[cut:])
-    yield Figure(
-        "Profile, rank and invite, learning off",
-        "questions/s",
-        questions / seconds,
-        "papers' recipe",
-        questions / plain,
-    )
+        pipeline.submit(events[:cut], history=True)
+        spent = _timed(lambda: pipeline.submit(events[cut:]), *pipeline.models(events[0].community))
+    yield Figure("The same, with journal and invitations", "questions/s", questions / spent, *plain)
+
+
+def _timed(work: Callable[[], object], *models: Model) -> float:
+    for model in models:
+        model.save()  # waits for the learning in hand
+    gc.collect()
+    with mock.patch.object(Deferred, "begin"), mock.patch.object(Examples, "open", _nothing):
+        started = time.perf_counter()
+        work()
+        return time.perf_counter() - started
+
+
+def _nothing(*_: object) -> None:
+    """Unlike a mock, this costs no time."""

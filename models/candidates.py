@@ -246,10 +246,16 @@ def _promise(
     return people[:found], promise[:found]
 
 
+@compiled
 def _best(people: Records, promise: Records, count: int) -> NDArray[np.int32]:
+    """The most promising, in the order given."""
     if len(people) <= count:
         return people.copy()
-    # A threshold, since the order that a partition leaves differs between processors.
-    least = np.partition(promise, -count)[-count]
-    above, level = people[promise > least], people[promise == least]
-    return np.concatenate((above, level[: count - len(above)]))
+    least = np.partition(promise, len(people) - count)[len(people) - count]
+    best, ties, found = np.empty(count, np.int32), count - np.sum(promise > least), 0
+    for place in range(len(people)):
+        if promise[place] > least or (ties and promise[place] == least):
+            ties -= promise[place] == least
+            best[found] = people[place]
+            found += 1
+    return best

@@ -9,6 +9,7 @@ from scipy.cluster.vq import kmeans
 
 from askwho.models.lda import TOPICS, Floats
 from askwho.models.model import State
+from askwho.models.profiles.tables import compiled, in_place
 
 NO_CLUSTER = -1
 MOST_CLUSTERS = 48
@@ -21,6 +22,8 @@ MERGE = 0.75
 MERGE_EVERY = 64
 STEP = 0.03
 """How far a centre moves towards the mix of someone with one answer."""
+# With more answers a mix is broad, and would drag every centre to the middle.
+_FOCUSED = 4
 
 
 class _KMeans(KMeans):
@@ -45,10 +48,9 @@ class _KMeans(KMeans):
     def nearest(self, point: NDArray[np.float64]) -> tuple[int, float]:
         """The nearest cluster, and its cosine with the point."""
         # By plain distance, a vague centre in the middle would draw nearly everyone.
-        cosines = np.einsum("ij,j", self.directions, point)
-        row = cosines.argmax()
+        row, cosine = _nearest(self.directions, point)
         self._nearest = self.ids[row]
-        return self._nearest, cosines[row]
+        return self._nearest, cosine
 
     def predict_one(self, x: object) -> int:
         return self._nearest
@@ -108,8 +110,7 @@ class Clusters:
         cluster, cosine = self._means.nearest(point) if self._members else (NO_CLUSTER, 0.0)
         if cosine < OPEN and len(self._members) < MOST_CLUSTERS:
             cluster = self._open(point)
-        else:
-            # Else the broad mixes of the busiest people would drag every centre to the middle.
+        elif answers <= _FOCUSED:
             self._means.pull(point, STEP / answers**2)
         if cluster != self.cluster_of(user_id):
             self.remove(user_id)
@@ -179,7 +180,19 @@ def elbow(points: NDArray[np.float64], random: np.random.Generator) -> NDArray[n
     return np.asarray(fits[below.argmax()])
 
 
+@compiled
 def _unit(mix: Floats | NDArray[np.float64]) -> NDArray[np.float64]:
     point = mix.astype(np.float64)
-    point /= float(point @ point) ** 0.5
-    return point
+    return np.asarray(point / np.sqrt(np.sum(point * point)))
+
+
+@in_place
+def _nearest(directions: NDArray[np.float64], point: NDArray[np.float64]) -> tuple[int, float]:
+    best, most = 0, -1.0
+    for row in range(len(directions)):
+        cosine = 0.0
+        for topic in range(TOPICS):
+            cosine += directions[row, topic] * point[topic]
+        if cosine > most:
+            best, most = row, cosine
+    return best, most

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from askwho.models.clusters import NO_CLUSTER, Clusters
 from askwho.models.lda import TOPICS, Floats
 from askwho.models.model import Model, State
+from askwho.models.profiles.tables import compiled
 from askwho.models.topics import Topics
 from askwho.shared.facts import Answered, Asked, Document, Fact, Merged, Profiled, Withdrawn
 
@@ -146,9 +147,16 @@ class Interests(Model[list[Fact]]):
         return [profiled, Merged(at, *merged)] if merged else [profiled]
 
     def _mix(self, user_id: str) -> Floats:
-        mixes = self._answers[user_id].values()
-        rows = np.frombuffer(b"".join(mixes), np.float32).reshape(-1, TOPICS)
-        return np.asarray(rows.sum(axis=0) / np.float32(len(rows)))
+        return _mean(np.frombuffer(b"".join(self._answers[user_id].values()), np.float32))
+
+
+@compiled
+def _mean(mixes: Floats) -> Floats:
+    total, count = np.zeros(TOPICS, np.float32), len(mixes) // TOPICS
+    for row in range(count):
+        for topic in range(TOPICS):
+            total[topic] += mixes[row * TOPICS + topic] / np.float32(count)
+    return total
 
 
 def _key(fact: Answered | Withdrawn) -> str:

@@ -7,7 +7,7 @@ for bit, whatever came with it. It is also over ten times as fast as gensim's ow
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.profiles.tables import compiled
+from askwho.models.profiles.tables import compiled, in_place
 
 TOPICS = 32
 SELECTED = 32
@@ -64,8 +64,10 @@ def select(terms: Terms, vocabulary: Terms, idf: Floats) -> tuple[Columns, Float
     """The `SELECTED` best terms, as places in the sorted vocabulary; spare places weigh 0."""
     counts = np.zeros(len(vocabulary), np.uint16)
     found, size = np.empty(len(terms), np.intp), 0
-    for term in terms:
-        column = np.searchsorted(vocabulary, term)
+    column = 0
+    for place, term in enumerate(terms):
+        if not place or term != terms[place - 1]:
+            column = np.searchsorted(vocabulary, term)
         if column < len(vocabulary) and vocabulary[column] == term:
             if not counts[column]:
                 found[size] = column
@@ -83,7 +85,7 @@ def select(terms: Terms, vocabulary: Terms, idf: Floats) -> tuple[Columns, Float
     return columns, weights
 
 
-@compiled
+@in_place
 def _share_out(weight: float, emission: Floats, belief: Floats, counts: Floats) -> None:
     """Add one term's weight to `counts`, split among the topics by their claim on it."""
     total = np.float32(1e-30)
@@ -94,16 +96,24 @@ def _share_out(weight: float, emission: Floats, belief: Floats, counts: Floats) 
         counts[topic] += scale * belief[topic] * emission[topic]
 
 
-@compiled
-def _infer(columns: Columns, weights: Floats, emissions: Floats) -> Floats:
-    """How much of a question's weight each topic explains, the prior included."""
-    belief, counts = np.ones(TOPICS, np.float32), np.empty(TOPICS, np.float32)
+@in_place
+def _iterate(
+    columns: Columns, weights: Floats, emissions: Floats, belief: Floats, counts: Floats
+) -> None:
     for _ in range(ITERATIONS):
         counts[:] = ALPHA
         for place in range(SELECTED):
             if weights[place] > 0:
                 _share_out(weights[place], emissions[columns[place]], belief, counts)
-        belief, counts = counts, belief
+        for topic in range(TOPICS):
+            belief[topic] = counts[topic]
+
+
+@compiled
+def _infer(columns: Columns, weights: Floats, emissions: Floats) -> Floats:
+    """How much of a question's weight each topic explains, the prior included."""
+    belief = np.ones(TOPICS, np.float32)
+    _iterate(columns, weights, emissions, belief, np.empty(TOPICS, np.float32))
     return belief
 
 

@@ -1,5 +1,6 @@
 """Online LDA over a community's questions, with a vocabulary that follows what is being asked."""
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,7 @@ MEMORY = 16_384
 TITLE_REPEATS, TAG_REPEATS = 2, 25
 WINDOW = 2048
 """How many of the latest questions an update learns from."""
+_KEPT_MIXES = 512
 
 
 class Topics:
@@ -45,8 +47,15 @@ class Topics:
         """A packed topic mix, or nothing while there are no topics. Changes nothing."""
         if not len(self._vocabulary):
             return b""
-        terms = np.frombuffer(_weighted_terms(document), np.uint32)
-        return lda.mix(terms, self._vocabulary, self._idf, self._emissions).tobytes()
+        # Each answer asks for its question's mix again.
+        key = hash((document.packed_terms, document.title_length, document.tags))
+        if (mix := self._mixes.get(key)) is None:
+            terms = np.frombuffer(_weighted_terms(document), np.uint32)
+            mix = lda.mix(terms, self._vocabulary, self._idf, self._emissions).tobytes()
+            if len(self._mixes) == _KEPT_MIXES:
+                self._mixes.clear()
+            self._mixes[key] = mix
+        return mix
 
     def learn(self, document: Document) -> None:
         self._seen += 1
@@ -94,13 +103,14 @@ class Topics:
         self._vocabulary = np.array(learned["vocabulary"])
         self._idf = np.array(learned["idf"])
         self._emissions = lda.emissions(learned["statistics"])
+        self._mixes: dict[int, bytes] = {}
 
 
 def _weighted_terms(document: Document) -> bytes:
     """A question's terms, with the title and the tags repeated. A tag counts as a word."""
-    tags = np.array([term(tag) for tag in document.tags], np.uint32).tobytes()
+    tags = b"".join(TAG_REPEATS * term(tag).to_bytes(4, sys.byteorder) for tag in document.tags)
     title = document.packed_terms[: 4 * document.title_length]
-    return document.packed_terms + TITLE_REPEATS * title + TAG_REPEATS * tags
+    return document.packed_terms + TITLE_REPEATS * title + tags
 
 
 def _nothing_learned() -> State:

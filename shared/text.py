@@ -77,17 +77,20 @@ def term(word: str) -> int:
     return crc32(word.encode())
 
 
-def normal_tags(tags: Iterable[str]) -> tuple[str, ...]:
+@lru_cache(maxsize=1 << 10)
+def normal_tags(tags: tuple[str, ...]) -> tuple[str, ...]:
     """Tags without letter case, blanks or repeats."""
     return tuple(dict.fromkeys(filter(None, (tag.strip().casefold() for tag in tags))))
 
 
 def document(title: str | None, body: str | None, tags: Iterable[str] = ()) -> Document:
     """A post as the models read it. Its sentences are the non-empty ones of `sentences`."""
+    if not (title or body or tags):
+        return Document()
     parts = sentences(title, body)
     return Document(
         packed_terms=array("I", map(term, chain.from_iterable(parts))).tobytes(),
         packed_lengths=array("H", filter(None, map(len, parts))).tobytes(),
         title_length=len(parts[0]),
-        tags=normal_tags(tags),
+        tags=normal_tags(tuple(tags)),
     )

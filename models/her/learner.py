@@ -20,11 +20,11 @@ from askwho.models.profiles.meanings import Meanings
 _BATCH, _TEXT_BATCH = 64, 32
 _RATE, _TEXT_RATE = 2e-3, 2e-3
 _VISITS = 20  # to old examples for each new one, within the steps of a round
-_MOST_STEPS = 48
+_MOST_STEPS = 20
 _RECENCY = 1.5  # an example is drawn by its rank in time to the power of this, less 1
 # Weight decay is this over the number of examples, so a small community keeps close to the prior.
 _DOUBT = 5_000
-_AVERAGING = 0.02
+_AVERAGING = 0.03
 _FORECASTS = 64
 _MEANING_QUESTIONS = 16384
 

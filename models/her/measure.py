@@ -40,12 +40,11 @@ def measure(
         testify(evidence[n], cited[n], comparison, question, person, helper, answers, tallies)
         timing.activity(row, person, helper, day)
         timing.clock(row, helper, day)
-        timing.rhythm(row, helper, answers, day)
+        timing.rhythm(row, helper, day)
         _quality(row, helper)
         affinity.by_tags(row, comparison, tallies, day, tags)
         affinity.by_terms(row, comparison, tallies, day, keys, len(tags))
-        affinity.by_answers(row, comparison, helper.kept, question.before)
-        affinity.by_meaning(row, helper, answers, day, meaning)
+        affinity.by_answers(row, comparison, question.before)
         affinity.by_asker(row, helper, tallies, day, question.asker)
         if helper.declines:
             affinity.by_declines(row, helper, tallies, day, keys)
@@ -55,7 +54,6 @@ def measure(
         row.leaning = exp2(LOG2_E * dot(helper.leaning[:], meaning))
         for axis in range(VECTOR):
             stored[n, WIDTH + axis] = min(max(F(128.5) + F(32) * helper.vector[axis], F(0)), F(255))
-    affinity.lift_meanings(rows)
     asker = persons[question.asker]
     _question(rows, question, asker, helpers[asker.helper])
     values = rows.view(np.float32).reshape(len(rows), WIDTH)

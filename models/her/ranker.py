@@ -27,7 +27,7 @@ _SHORTEST_ROUND, _LONGEST_ROUND = 16, 256
 _FEWEST_EXAMPLES = 32
 _COMMENT_STRENGTH = 0.4  # of a comment as a sign of taste, where an answer is 1
 # On a CPU, a larger batch would no longer fit its cache.
-_CPU_BATCH, _GPU_BATCH = 32, 1024
+_CPU_BATCH, _GPU_BATCH = 128, 1024
 
 
 class HER(Ranker):

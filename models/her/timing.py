@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.profiles.quick import F, fade
-from askwho.models.profiles.records import CLOCK, HALF_LIVES, MONTH, is_weekend
-from askwho.models.profiles.tables import Record, Records, in_place
+from askwho.models.profiles.quick import F, dot, fade, log2
+from askwho.models.profiles.records import CLOCK, HALF_LIVES, PAUSES, is_weekend
+from askwho.models.profiles.tables import Record, in_place
 
 
 def _windows() -> NDArray[np.float32]:
@@ -21,7 +21,15 @@ def _windows() -> NDArray[np.float32]:
     return np.stack([np.roll(windows, now, 1) for now in ahead])
 
 
-_WINDOWS = _windows()
+def _nearness() -> NDArray[np.float32]:
+    """By the present half hour, reach (1 or 3 hours) and half hour."""
+    apart = np.minimum(np.arange(CLOCK), CLOCK - np.arange(CLOCK)) / 2
+    near = 1 / (1 + (apart / np.array([[1], [3]])) ** 2)
+    return np.stack([np.roll(near, now, 1) for now in range(CLOCK)]).astype(np.float32)
+
+
+_WINDOWS, _NEAR = _windows(), _nearness()
+_GAPS = PAUSES.searchsorted([1 / 24, 1 / 4, 1, 4])
 _SOON = _WINDOWS.shape[1] - 1
 _HALF_LIVES = HALF_LIVES.astype(np.float32)
 
@@ -37,7 +45,6 @@ def activity(row: Record, person: Record, helper: Record, day: float) -> None:
     row.since_first = abs(day - person.first)
     for n in range(len(helper.delays)):
         row.delays[n] = (helper.delays[n] + 0.15 * (n + 1)) / (helper.habit + 1)
-        row.gaps[n] = (helper.gaps[n] + 0.1 * (n + 1)) / (helper.habit + 1)
 
 
 @in_place
@@ -60,20 +67,23 @@ def clock(row: Record, helper: Record, day: float) -> None:
 
 
 @in_place
-def rhythm(row: Record, helper: Record, answers: Records, day: float) -> None:
-    """From the times of their kept answers."""
-    one, pause = F(1), F(abs(day - helper.last_answer))
-    this_hour = these_hours = total = longer = ending = F(0)
-    for answer in answers[helper.kept_start : helper.kept_start + helper.kept]:
-        age = F(day - answer.day)
-        weight = one / (one + abs(age) / F(MONTH)) ** 2
-        apart = age + answer.delay - np.floor(age + answer.delay + F(0.5))
-        this_hour += weight / (one + (F(24) * apart) ** 2)
-        these_hours += weight / (one + (F(8) * apart) ** 2)
-        total += weight
-        longer += F(answer.gap > pause)
-        ending += F((answer.gap > pause) & (answer.gap < F(1.3) * pause + F(0.1)))
-    row.asked_this_hour = (this_hour + 0.25) / (total + 2)
-    row.asked_these_hours = (these_hours + 0.6) / (total + 2)
-    row.longer_pauses = (longer + 0.3) / (helper.kept + 1)
-    row.pause_ending = (ending + 0.3) / (longer + 1)
+def rhythm(row: Record, helper: Record, day: float) -> None:
+    near = _NEAR[math.floor(day * CLOCK) % CLOCK]
+    row.asked_this_hour = (dot(near[0], helper.asked_clock[:]) + 0.25) / (helper.habit + 2)
+    row.asked_these_hours = (dot(near[1], helper.asked_clock[:]) + 0.6) / (helper.habit + 2)
+    for n in range(len(_GAPS)):
+        sooner = max(helper.habit - helper.pauses[_GAPS[n]], F(0))
+        row.gaps[n] = (sooner + F(0.1) * F(n + 1)) / (helper.habit + F(1))
+    pause = F(abs(day - helper.last_answer))
+    longer, far_longer = _longer(helper, pause), _longer(helper, F(1.3) * pause + F(0.1))
+    row.longer_pauses = (longer + 0.3) / (helper.habit + 1)
+    row.pause_ending = (max(longer - far_longer, 0) + 0.3) / (longer + 1)
+
+
+@in_place
+def _longer(helper: Record, pause: float) -> float:
+    """How many of their pauses were longer, read between two of `PAUSES`."""
+    place = min(F(2) * log2(max(pause / F(PAUSES[0]), F(1))), F(len(PAUSES) - 1.001))
+    below = np.int32(place)
+    count: float = helper.pauses[below]
+    return count + (place - F(below)) * (helper.pauses[below + 1] - count)

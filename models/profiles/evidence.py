@@ -1,10 +1,10 @@
 """What speaks for a person, given a question: their counts, shared tags and similar answers."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from askwho.models.profiles.lexicon import MAX_TAGS, MAX_TERMS
+from askwho.models.profiles.quick import lowest_bit
 from askwho.models.profiles.records import DAY, KEPT_ANSWERS, NEVER
 from askwho.models.profiles.tables import Record, Records, compiled, find, in_place, record
 from askwho.shared.facts import Asked
@@ -13,6 +13,7 @@ from askwho.shared.rankings import Ranking
 # A question set beside one person's profile.
 COMPARISON = record(
     ("tallies", "i8", MAX_TAGS + MAX_TERMS),  # the row for each of its keys, or -1
+    ("slots", "i8"),  # a bit for each kept answer whose question shares one of them
     ("by_tags", "f4", KEPT_ANSWERS),  # its cosine with the question of each kept answer
     ("by_terms", "f4", KEPT_ANSWERS),
 )
@@ -25,19 +26,22 @@ def compare(
     into: Record, helper: Record, answers: Records, tallies: Records, keys: Records, tags: int
 ) -> None:
     by_tags, by_terms = into.by_tags, into.by_terms
-    for slot in range(KEPT_ANSWERS):
-        by_tags[slot] = by_terms[slot] = 0
+    for n in range(KEPT_ANSWERS):
+        by_tags[n] = by_terms[n] = 0
     for n in range(len(keys)):
         into.tallies[n] = find(tallies, helper.tally_start, helper.tally_size, keys[n].key)
+    shared = 0
     for n in range(len(keys)):
         if into.tallies[n] >= 0:
             slots, gain = np.int64(tallies[into.tallies[n]].kept), keys[n].weight * keys[n].rarity
-            sums = by_tags if n < tags else by_terms
+            sums, shared = by_tags if n < tags else by_terms, shared | slots
             while slots:
-                sums[np.uint64(trailing_zeros(slots))] += gain  # type: ignore[call-arg]
-                slots &= slots - 1
-    for slot in range(helper.kept):
-        answer = answers[helper.kept_start + slot]
+                slot, slots = lowest_bit(slots)
+                sums[slot] += gain
+    into.slots = shared
+    while shared:
+        slot, shared = lowest_bit(shared)
+        answer = answers[helper.kept_start + np.int64(slot)]
         by_tags[slot] = min(by_tags[slot] * answer.tag_scale, np.float32(1))
         by_terms[slot] = min(by_terms[slot] * answer.term_scale, np.float32(1))
 
@@ -65,8 +69,10 @@ def testify(
             row.shared_tags |= 1 << tag
     best = second = _SIMILAR
     cited[0] = cited[1] = -1
-    for slot in range(helper.kept):
-        place = helper.kept_start + slot
+    slots = comparison.slots
+    while slots:
+        slot, slots = lowest_bit(slots)
+        place = helper.kept_start + np.int64(slot)
         answer, by_tags, alike = answers[place], comparison.by_tags[slot], comparison.by_terms[slot]
         if not question.length or not answer.term_scale:
             alike = by_tags**2

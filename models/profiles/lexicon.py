@@ -59,6 +59,9 @@ class Bag(NamedTuple):
     tags: int
 
 
+_EMPTY = Bag(np.zeros(0, KEY), 0)
+
+
 @lru_cache(maxsize=1 << 12)
 def tag_keys(tags: tuple[str, ...]) -> NDArray[np.uint32]:
     return np.array([crc32(b"#" + tag.encode()) or 1 for tag in tags[:MAX_TAGS]], np.uint32)
@@ -73,6 +76,8 @@ class Lexicon:
         self._filled = 0
 
     def bag(self, document: Document) -> Bag:
+        if not document.packed_terms and not document.tags:
+            return _EMPTY
         tags = tag_keys(document.tags)
         terms, title = document.terms, document.title_length
         return Bag(_weigh(self.entries, self.questions, tags, terms, title), len(tags))
@@ -101,7 +106,7 @@ class Lexicon:
 @compiled
 def _distinct(terms: NDArray[np.uint32], title: int) -> tuple[Records, Records]:
     """Each term but filler, once, with how often it occurs. A title's terms count thrice."""
-    places = np.zeros(1024 + 2 * len(terms), np.int32)
+    places = np.zeros(1 + 4 * len(terms), np.int32)
     keys, counts = np.empty(len(terms), np.uint32), np.zeros(len(terms), np.float32)
     found = 0
     for position in range(len(terms)):

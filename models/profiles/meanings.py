@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import os
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -18,7 +17,7 @@ _MOST_KEYS = 16384
 _TAG_WEIGHT = 0.6
 _ITERATIONS = 4
 _LEAST_COUNT = 0.1
-_KEPT = float(os.environ.get("KEPT", 0.7))
+_KEPT = 0.7
 
 
 class Meanings(NamedTuple):

@@ -126,15 +126,11 @@ class Profiles:
         self._make_room(self._helper_row(number), answers=1, keys=asked.tags + terms + 1)
         new = np.zeros(1, ANSWER)
         answer = new[0]
-        answer["day"], answer["delay"] = fact.at / DAY, max(fact.at - fact.asked_at, 0) / DAY
+        answer["day"], answer["public"] = fact.at / DAY, fact.public
         answer["question"], answer["answer"] = _hash(fact.question_id), _hash(fact.answer_id)
-        answer["public"] = fact.public
-        updates.set_meaning(new, self.meanings.of(asked), self.meanings.of(said))
-        tags = tag_keys(fact.question.tags)
-        length = len(fact.answer.terms)
-        place = updates.add_answer(
-            self.tables, number, asker, new, tags, asked.keys, said.keys, length
-        )
+        keys = tag_keys(fact.question.tags), asked.keys, said.keys
+        length, delay = len(fact.answer.terms), max(fact.at - fact.asked_at, 0) / DAY
+        place = updates.add_answer(self.tables, number, asker, new, *keys, length, delay)
         if place >= 0:
             self.questions[place] = fact.question_id
         return number

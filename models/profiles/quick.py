@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from askwho.models.profiles.tables import in_place
@@ -44,3 +45,9 @@ def dot(one: NDArray[np.float32], other: NDArray[np.float32]) -> float:
     for axis in range(len(one)):
         total += one[axis] * other[axis]
     return total
+
+
+@in_place
+def lowest_bit(bits: int) -> tuple[np.uint64, int]:
+    """The place of the lowest bit that is set, and the bits without it."""
+    return np.uint64(trailing_zeros(bits)), bits & (bits - 1)  # type: ignore[call-arg]

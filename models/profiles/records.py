@@ -30,7 +30,8 @@ KEPT_TERMS = 24
 KEPT_SAID = 16
 MAX_TALLIES = LARGE
 CLOCK = 48
-MEANING_SCALE = 127
+PAUSES = 2 ** (np.arange(32) / 2 - 7)
+"""In days: from 11 minutes to a year."""
 
 # Everyone has one of these, so it is small.
 PERSON = record(
@@ -48,9 +49,10 @@ _LEARNED = (
     # Habits are sums over their posts, in which each new one fades the others a little.
     ("workday_clock", "f4", CLOCK),  # posts by time of day
     ("weekend_clock", "f4", CLOCK),
+    ("asked_clock", "f4", CLOCK),  # answers by the time of day of their question
     ("habit", "f4"),  # the weight of the answers in the sums below
     ("delays", "f4", 4),  # answers soon after the question
-    ("gaps", "f4", 4),  # answers soon after their previous one
+    ("pauses", "f4", len(PAUSES)),  # answers that came more than so long after their previous one
     ("new_askers", "f4"),
     ("peer_askers", "f4"),
     ("answer_length", "f4"),  # in doublings
@@ -83,14 +85,10 @@ HELPER = record(
 
 ANSWER = record(
     ("day", "f8"),
-    ("delay", "f4"),  # since the question
-    ("gap", "f4"),  # since their previous answer
     ("tag_scale", "f4"),  # 1 over the length of the vector of rarities, or 0 if it is empty
     ("term_scale", "f4"),
     ("question", "u4"),  # a hash of its id
     ("public", "?"),
-    ("has_meaning", "?"),
-    ("meaning", "i1", AXES),  # of the question and the answer together, of length `MEANING_SCALE`
     ("answer", "u4"),  # a hash of its id
     ("tie", "u4"),  # the key that stands for the asker
     ("tags", "u4", KEPT_TAGS),  # like the two below, padded with 0
@@ -108,14 +106,13 @@ QUESTION = record(
     ("before", "i8"),  # questions that the lexicon counts
 )
 
-# One person's dealings with one key. The sums are decayed to `day`.
+# One person's dealings with one key. The sums halve in a year, and are as of `day`.
 TALLY = record(
     ("key", "u4"),
     ("day", "f4"),
-    ("weight", "f4"),  # the two yearly sums together
-    ("month", "f4"),  # answers to questions that had it
-    ("year", "f4"),
-    ("said", "f4"),  # answers that had it, by the year
+    ("weight", "f4"),  # the two sums together
+    ("asked", "f4"),  # answers to questions that had it
+    ("said", "f4"),  # answers that had it
     ("public", "i4"),  # answers to public questions that had it, not decayed
     ("kept", "u4"),  # a bit for each kept answer whose question had it
 )

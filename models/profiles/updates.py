@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.profiles.quick import dot
 from askwho.models.profiles.records import (
     ANSWERING,
     CLOCK,
@@ -15,9 +14,8 @@ from askwho.models.profiles.records import (
     KEPT_TAGS,
     KEPT_TERMS,
     KINDS,
-    MEANING_SCALE,
-    MONTH,
     NEVER,
+    PAUSES,
     VISITING,
     YEAR,
     declined_key,
@@ -31,7 +29,6 @@ _whole: Any = np.int64
 _PAUSE = 0.25
 _CLOCK_FADE, _HABIT_FADE = 0.995, 0.98
 _DELAYS = np.array([1 / 72, 1 / 16, 1 / 4, 1.0])
-_GAPS = np.array([1 / 24, 1 / 4, 1.2, 4.0])
 
 
 @in_place
@@ -66,13 +63,20 @@ def note_post(persons: Records, helpers: Records, number: int, day: float, kind:
 
 
 @in_place
-def _note_habits(
-    helper: Record, answer: Record, asker: Record, asker_answers: int, length: int
-) -> None:
-    helper.habit = _HABIT_FADE * helper.habit + 1
+def _note_timing(helper: Record, day: float, delay: float) -> None:
+    pause = abs(day - helper.last_answer) if helper.answers else YEAR
+    for n in range(len(PAUSES)):
+        helper.pauses[n] = _HABIT_FADE * helper.pauses[n] + (pause > PAUSES[n])
     for n in range(len(_DELAYS)):
-        helper.delays[n] = _HABIT_FADE * helper.delays[n] + (answer.delay < _DELAYS[n])
-        helper.gaps[n] = _HABIT_FADE * helper.gaps[n] + (answer.gap < _GAPS[n])
+        helper.delays[n] = _HABIT_FADE * helper.delays[n] + (delay < _DELAYS[n])
+    for n in range(CLOCK):
+        helper.asked_clock[n] *= _HABIT_FADE
+    helper.asked_clock[math.floor((day - delay) * CLOCK) % CLOCK] += 1
+
+
+@in_place
+def _note_habits(helper: Record, asker: Record, asker_answers: int, length: int) -> None:
+    helper.habit = _HABIT_FADE * helper.habit + 1
     helper.new_askers = _HABIT_FADE * helper.new_askers + (asker.questions + asker_answers <= 1)
     helper.peer_askers = _HABIT_FADE * helper.peer_askers + (asker_answers > 0)
     helper.answer_length = _HABIT_FADE * helper.answer_length + math.log2(1 + length)
@@ -93,13 +97,12 @@ def _tally(tallies: Records, helper: Record, key: int, day: float, asked: int, s
             return -1
         helper.tallied += tally.key == 0
         tally.key, tally.day = key, day
-        tally.month = tally.year = tally.said = tally.public = tally.kept = 0
+        tally.asked = tally.said = tally.public = tally.kept = 0
     ahead = np.float64(np.float32(day) - tally.day)
     tally.day = max(tally.day, day)
-    tally.month = _moved(tally.month, ahead, MONTH, asked)
-    tally.year = _moved(tally.year, ahead, YEAR, asked)
+    tally.asked = _moved(tally.asked, ahead, YEAR, asked)
     tally.said = _moved(tally.said, ahead, YEAR, said)
-    tally.weight = tally.year + tally.said
+    tally.weight = tally.asked + tally.said
     return place
 
 
@@ -140,15 +143,6 @@ def _copy_keys(keys: Records, into: NDArray[np.uint32]) -> float:
 
 
 @in_place
-def set_meaning(new: Records, asked: NDArray[np.float32], said: NDArray[np.float32]) -> None:
-    length = math.sqrt(dot(asked, asked) + 2 * dot(asked, said) + dot(said, said))
-    if length > 0.1:
-        new[0].has_meaning = True
-        for axis in range(len(asked)):
-            new[0].meaning[axis] = round(MEANING_SCALE * (asked[axis] + said[axis]) / length)
-
-
-@in_place
 def add_answer(
     tables: tuple[Records, Records, Records, Records],
     number: int,
@@ -158,20 +152,21 @@ def add_answer(
     asked: Records,
     said: Records,
     length: int,
+    delay: float,
 ) -> int:
-    """Count an answer, given as the one row of `new` with its times and hashes filled in.
+    """Count an answer, given as the one row of `new` with its time and hashes filled in.
 
     Returns the row of `answers` that keeps it, or -1 if those kept are all later.
     """
     persons, helpers, answers, tallies = tables
     helper, answer = helpers[persons[number].helper], new[0]
     answer.tie = tie_key(asker)
-    answer.gap = abs(answer.day - helper.last_answer) if helper.answers else YEAR
     answer.tag_scale = _copy_keys(asked[: len(tags)], answer.tags[:])
     answer.term_scale = _copy_keys(asked[len(tags) :], answer.terms[:])
     _copy_keys(said, answer.said[:])
     note_post(persons, helpers, number, answer.day, _whole(ANSWERING))
-    _note_habits(helper, answer, persons[asker], helpers[persons[asker].helper].answers, length)
+    _note_timing(helper, answer.day, delay)
+    _note_habits(helper, persons[asker], helpers[persons[asker].helper].answers, length)
     _tally_answer(tallies, helper, answer, tags, _whole(1))
     if asker:
         promote(persons[asker].helped_by[:], number)
