@@ -63,7 +63,7 @@ class _NoAttention(HER):
 
 
 class _PriorOnly(HER):
-    """Never trains, so it has no LSA either. People's vectors still learn."""
+    """Never trains, so keys have no meanings either. People's vectors still learn."""
 
     class recipe(Recipe):  # noqa: N801
         def example(self, waiting: Waiting) -> None:

@@ -17,7 +17,7 @@ Events = list[dict[str, Any]]
 
 
 def tag_shares(file: str) -> None:
-    """Rank the last fifth of the questions by each person's share of recent answers in their tags."""
+    """Rank the last fifth of the questions by shares of recent answers in their tags."""
     events = [json.loads(line) for line in Path(file).read_bytes().splitlines()]
     questions = {e["question_id"]: e for e in events if e["type"] == "question"}
     judged = set(list(questions)[len(questions) * 4 // 5 :])
@@ -52,7 +52,7 @@ def tag_shares(file: str) -> None:
 
 def papers_recipe(history: Events, recent: Events) -> float:
     """Seconds to profile and rank `recent` as the papers describe: one post at a time through
-    gensim's LDA, river's k-means and HER in torch, over everyone who has answered. Nothing learns."""
+    gensim's LDA, river's k-means and HER in torch, over all who have answered. Nothing learns."""
     import torch
     from gensim import corpora, matutils, models, utils
     from river.cluster import KMeans

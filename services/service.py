@@ -27,7 +27,7 @@ class Context:
     progress: Callable[[], None] = field(default=lambda: None)
     """Called during long work, to tell it apart from a hang."""
     durable: bool = True
-    """False in a replay, which needs neither snapshots nor deliveries."""
+    """False in a replay: it has no snapshots or deliveries, and its scorer has no journal."""
 
 
 class Service(ABC, Generic[In, Out]):

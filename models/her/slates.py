@@ -84,8 +84,10 @@ class Slates:
         profiles, availability = self.profiles, linear(slate.features, AVAILABILITY)
         number, entries = profiles.number(user_id), profiles.lexicon.entries
         persons, helpers, *_ = profiles.tables
-        rivals, text = (slate.numbers, availability), (slate.bag.keys, profiles.meanings.of(slate.bag))
-        vectors.learn(persons, helpers, entries, *rivals, number, *text, strength)
+        text = slate.bag.keys, profiles.meanings.of(slate.bag)
+        vectors.learn(
+            persons, helpers, entries, slate.numbers, availability, number, *text, strength
+        )
 
     def apply(self, fact: Fact) -> None:
         profiles, candidates = self.profiles, self._candidates

@@ -86,4 +86,5 @@ def _longer(helper: Record, pause: float) -> float:
     place = min(F(2) * log2(max(pause / F(PAUSES[0]), F(1))), F(len(PAUSES) - 1.001))
     below = np.int32(place)
     count: float = helper.pauses[below]
-    return count + (place - F(below)) * (helper.pauses[below + 1] - count)
+    count += (place - F(below)) * (helper.pauses[below + 1] - count)
+    return count

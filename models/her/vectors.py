@@ -1,4 +1,8 @@
-"""A vector for each person and for each tag and term, moved by one gradient step an answer."""
+"""Vectors for people, tags and terms, moved by one gradient step an answer.
+
+A person's `vector` meets vectors of keys that are learned with it. Their `leaning` meets a
+question's meaning, which is learned from all questions, answered or not.
+"""
 
 import math
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.profiles.lexicon import MAX_TAGS, MAX_TERMS
-from askwho.models.profiles.quick import lowest_bit
+from askwho.models.profiles.quick import lowest_bit, whole
 from askwho.models.profiles.records import DAY, KEPT_ANSWERS, NEVER
 from askwho.models.profiles.tables import Record, Records, compiled, find, in_place, record
 from askwho.shared.facts import Asked
@@ -33,7 +33,7 @@ def compare(
     shared = 0
     for n in range(len(keys)):
         if into.tallies[n] >= 0:
-            slots, gain = np.int64(tallies[into.tallies[n]].kept), keys[n].weight * keys[n].rarity
+            slots, gain = whole(tallies[into.tallies[n]].kept), keys[n].weight * keys[n].rarity
             sums, shared = by_tags if n < tags else by_terms, shared | slots
             while slots:
                 slot, slots = lowest_bit(slots)
@@ -41,7 +41,7 @@ def compare(
     into.slots = shared
     while shared:
         slot, shared = lowest_bit(shared)
-        answer = answers[helper.kept_start + np.int64(slot)]
+        answer = answers[helper.kept_start + whole(slot)]
         by_tags[slot] = min(by_tags[slot] * answer.tag_scale, np.float32(1))
         by_terms[slot] = min(by_terms[slot] * answer.term_scale, np.float32(1))
 
@@ -72,7 +72,7 @@ def testify(
     slots = comparison.slots
     while slots:
         slot, slots = lowest_bit(slots)
-        place = helper.kept_start + np.int64(slot)
+        place = helper.kept_start + whole(slot)
         answer, by_tags, alike = answers[place], comparison.by_tags[slot], comparison.by_terms[slot]
         if not question.length or not answer.term_scale:
             alike = by_tags**2

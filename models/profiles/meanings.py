@@ -1,4 +1,4 @@
-"""Vectors for keys, by the company they keep: posts on one subject lie close, whatever words."""
+"""Vectors for keys, by the company they keep, so that posts on one subject lie close."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,8 +16,8 @@ AXES = 32
 _MOST_KEYS = 16384
 _TAG_WEIGHT = 0.6
 _ITERATIONS = 4
+_KEPT = 0.7  # of the counts, at each refit
 _LEAST_COUNT = 0.1
-_KEPT = 0.7
 
 
 class Meanings(NamedTuple):
@@ -51,15 +51,15 @@ class Meanings(NamedTuple):
             return self
         starts = np.cumsum([0, *(len(bag.keys) for bag in bags)])
         table = csr_array((np.ones(len(found), np.float32), columns, starts))[:, chosen]
-        keys, counts = keys[chosen], counts[chosen].astype(np.float32)
+        keys, seen = keys[chosen], counts[chosen].astype(np.float32)
         _, now, before = np.intersect1d(keys, self.keys, assume_unique=True, return_indices=True)
         axes = np.random.default_rng(seed).standard_normal((len(keys), AXES), np.float32) / 100
         axes[now] += self.vectors[before]
         vectors = _embedded(_company(table), axes)
         # What all posts share says nothing of any.
-        vectors -= np.average(vectors, 0, counts * np.log1p(len(bags) / counts))
-        left, _, right = np.linalg.svd((vectors[now].T * counts[now]) @ self.vectors[before])
-        return self._joined(Meanings(keys, vectors @ left @ right, counts))
+        vectors -= np.average(vectors, 0, seen * np.log1p(len(bags) / seen))
+        left, _, right = np.linalg.svd((vectors[now].T * seen[now]) @ self.vectors[before])
+        return self._joined(Meanings(keys, vectors @ left @ right, seen))
 
     def _joined(self, newer: "Meanings") -> "Meanings":
         """Each key's mean vector by its counts, so that rare keys gather evidence over time."""
@@ -78,15 +78,16 @@ def _commonest(counts: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def _company(table: csr_array) -> csr_array:
-    """For each two keys, the log of 1 plus how much more often than by chance they share a post."""
+    """For each two keys, log(1 + the posts that they share, over what chance would give)."""
     pairs = (table.T @ table).tocoo()
-    spread = pairs.sum(1) ** 0.875
-    chance = spread[pairs.row] * spread[pairs.col] / (spread ** (0.75 / 0.875)).sum()
+    totals = pairs.sum(1)
+    # Flattened as in word2vec, or any meeting of two rare keys would count for most.
+    chance = (totals[pairs.row] * totals[pairs.col]) ** 0.875 / (totals**0.75).sum()
     pairs.data = np.log1p(pairs.data / chance) * (pairs.row != pairs.col)
     return pairs.tocsr()
 
 
-def _embedded(company: csr_array, axes: NDArray[np.float32]) -> NDArray[np.float32]:
+def _embedded(company: csr_array, axes: NDArray[Any]) -> NDArray[np.float32]:
     """Rows of length 1 along the matrix's main axes, which are sought from a guess."""
     for _ in range(_ITERATIONS):
         axes = np.linalg.qr(company @ axes).Q

@@ -10,6 +10,8 @@ from askwho.models.profiles.tables import in_place
 
 F: Any = np.float32
 """Keeps a sum in single precision: numba widens it at any plain number."""
+whole: Any = np.int64
+"""Given a literal or a narrower integer, numba would compile the function called again."""
 LOG2_E = F(np.log2(np.e))
 
 

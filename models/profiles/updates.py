@@ -1,11 +1,11 @@
 """How a post changes a person's records. Decayed sums commute, so posts come in any order."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from askwho.models.profiles.quick import whole
 from askwho.models.profiles.records import (
     ANSWERING,
     CLOCK,
@@ -24,8 +24,6 @@ from askwho.models.profiles.records import (
 )
 from askwho.models.profiles.tables import Record, Records, claim, find, in_place, promote
 
-# Given a literal or a narrower integer, numba would compile the function called all over again.
-_whole: Any = np.int64
 _PAUSE = 0.25
 _CLOCK_FADE, _HABIT_FADE = 0.995, 0.98
 _DELAYS = np.array([1 / 72, 1 / 16, 1 / 4, 1.0])
@@ -48,7 +46,7 @@ def note_post(persons: Records, helpers: Records, number: int, day: float, kind:
     ahead = day - person.day
     for n in range(len(KINDS)):
         counts = KINDS[n] == kind or (KINDS[n] == VISITING and ahead > _PAUSE)
-        person.rates[n] = _moved(person.rates[n], ahead, HALF_LIVES[n], _whole(counts))
+        person.rates[n] = _moved(person.rates[n], ahead, HALF_LIVES[n], whole(counts))
     person.first = day if person.day == NEVER else min(person.first, day)
     person.day = max(person.day, day)
     if kind != ANSWERING:
@@ -110,16 +108,16 @@ def _tally(tallies: Records, helper: Record, key: int, day: float, asked: int, s
 def _tally_answer(
     tallies: Records, helper: Record, answer: Record, tags: NDArray[np.uint32], sign: int
 ) -> None:
-    zero = _whole(0)
+    zero = whole(0)
     for key in tags:
-        place = _tally(tallies, helper, _whole(key), answer.day, sign, zero)
+        place = _tally(tallies, helper, whole(key), answer.day, sign, zero)
         if place >= 0 and answer.public:
             tallies[place].public = max(tallies[place].public + sign, 0)
     for n in range(KEPT_TERMS):
-        _tally(tallies, helper, _whole(answer.terms[n]), answer.day, sign, zero)
+        _tally(tallies, helper, whole(answer.terms[n]), answer.day, sign, zero)
     for n in range(KEPT_SAID):
-        _tally(tallies, helper, _whole(answer.said[n]), answer.day, zero, sign)
-    _tally(tallies, helper, _whole(answer.tie), answer.day, sign, zero)
+        _tally(tallies, helper, whole(answer.said[n]), answer.day, zero, sign)
+    _tally(tallies, helper, whole(answer.tie), answer.day, sign, zero)
 
 
 @in_place
@@ -164,10 +162,10 @@ def add_answer(
     answer.tag_scale = _copy_keys(asked[: len(tags)], answer.tags[:])
     answer.term_scale = _copy_keys(asked[len(tags) :], answer.terms[:])
     _copy_keys(said, answer.said[:])
-    note_post(persons, helpers, number, answer.day, _whole(ANSWERING))
+    note_post(persons, helpers, number, answer.day, whole(ANSWERING))
     _note_timing(helper, answer.day, delay)
     _note_habits(helper, persons[asker], helpers[persons[asker].helper].answers, length)
-    _tally_answer(tallies, helper, answer, tags, _whole(1))
+    _tally_answer(tallies, helper, answer, tags, whole(1))
     if asker:
         promote(persons[asker].helped_by[:], number)
     helper.last_answer = max(helper.last_answer, answer.day)
@@ -178,19 +176,19 @@ def add_answer(
 @in_place
 def _keep(helper: Record, answers: Records, tallies: Records, answer: Record) -> int:
     """In a free slot, or else in that of the oldest."""
-    kept, slot = answers[helper.kept_start :], _whole(helper.kept)
+    kept, slot = answers[helper.kept_start :], whole(helper.kept)
     if helper.kept < helper.kept_size:
         helper.kept += 1
     else:
-        slot = _whole(0)
+        slot = whole(0)
         for other in range(helper.kept):
             slot = other if kept[other].day < kept[slot].day else slot
         helper.last_dropped = max(helper.last_dropped, min(answer.day, kept[slot].day))
         if answer.day < kept[slot].day:
             return -1
-        _mark(tallies, helper, kept[slot], slot, _whole(0))
+        _mark(tallies, helper, kept[slot], slot, whole(0))
     kept[slot] = answer
-    _mark(tallies, helper, answer, slot, _whole(1))
+    _mark(tallies, helper, answer, slot, whole(1))
     return int(helper.kept_start + slot)
 
 
@@ -208,17 +206,17 @@ def remove_answer(
     ahead = min(answer.day - person.day, 0.0)
     for n in range(len(KINDS)):
         if KINDS[n] == ANSWERING:
-            person.rates[n] = _moved(person.rates[n], ahead, HALF_LIVES[n], _whole(-1))
-    _tally_answer(tallies, helper, answer, tags, _whole(-1))
+            person.rates[n] = _moved(person.rates[n], ahead, HALF_LIVES[n], whole(-1))
+    _tally_answer(tallies, helper, answer, tags, whole(-1))
     helper.answers -= 1
     kept = answers[helper.kept_start :]
     if slot >= 0:
         helper.kept -= 1
-        _mark(tallies, helper, kept[slot], slot, _whole(0))
+        _mark(tallies, helper, kept[slot], slot, whole(0))
         if slot < helper.kept:
-            _mark(tallies, helper, kept[helper.kept], _whole(helper.kept), _whole(0))
+            _mark(tallies, helper, kept[helper.kept], whole(helper.kept), whole(0))
             kept[slot] = kept[helper.kept]
-            _mark(tallies, helper, kept[slot], slot, _whole(1))
+            _mark(tallies, helper, kept[slot], slot, whole(1))
     helper.last_answer = helper.last_dropped if helper.answers > helper.kept else NEVER
     for other in range(helper.kept):
         helper.last_answer = max(helper.last_answer, kept[other].day)
@@ -228,7 +226,7 @@ def remove_answer(
 def add_decline(helper: Record, tallies: Records, day: float, keys: Records) -> None:
     helper.declines += 1
     for n in range(len(keys)):
-        _tally(tallies, helper, declined_key(keys[n].key), day, _whole(1), _whole(0))
+        _tally(tallies, helper, declined_key(keys[n].key), day, whole(1), whole(0))
 
 
 @in_place

@@ -96,7 +96,8 @@ class _Wave:
     def best(self, size: int, prices: Prices) -> tuple[list[Choice], dict[str, float]]:
         """The people worth most, by chance less price, and what each person would gain."""
         chances, costs = self.chances, self._costs(size, prices)
-        chosen, need = [], 1.0
+        chosen: list[int] = []
+        need = 1.0
         while costs and len(chosen) < size:
             self.last_worth, place = max(
                 (chances[n] * need - cost, -n) for n, cost in costs.items()

@@ -53,7 +53,7 @@ def _post_of(event: Event) -> tuple[str, str] | None:
 
 
 def _scrub_facts(connection: Connection, community: str, user_id: str, asked: set[str]) -> None:
-    # An id turns up far from its owner's threads: in other erasures, and where clusters are founded.
+    # An id turns up far from its owner's threads: in erasures, and where clusters are founded.
     places = [contains(connection, table.c.facts, msgspec.msgpack.encode(user_id))]
     places += [table.c.question_id.in_(part) for part in in_parts(sorted(asked))]
     for place in places:

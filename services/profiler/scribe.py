@@ -103,7 +103,7 @@ class Scribe:
         seq, before, clock = self.head
         if self._context.settings.clock == "wall":
             at = min(at, self._context.now())
-        # A stray timestamp must not make later questions too old: a leap counts once a post follows.
+        # A stray timestamp must not make later questions too old: a leap counts if a post follows.
         leaps = at - clock > self._context.settings.max_age
         vouched = at if not leaps else min(at, before) if is_post else clock
         self.head = Head(seq + 1, at, max(clock, vouched))

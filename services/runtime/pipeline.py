@@ -41,13 +41,9 @@ class Pipeline:
     """Events in, recommendations out."""
 
     def __init__(
-        self,
-        context: Context,
-        deliver: Callable[[list[Outgoing]], None] = lambda _: None,
-        observe: Callable[[RankingBatch], None] = lambda _: None,
+        self, context: Context, deliver: Callable[[list[Outgoing]], None] = lambda _: None
     ) -> None:
         self.context = context
-        self._observe = observe
         self.profiler = Station(Profiler, context, self._score)
         self.scorer = Station(Scorer, context, self._notify)
         self.notifier = Station(Notifier, context, deliver)
@@ -97,7 +93,6 @@ class Pipeline:
         step(batch)
 
     def _notify(self, batch: RankingBatch) -> None:
-        self._observe(batch)
         self.notifier.handle(batch)
 
 

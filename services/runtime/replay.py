@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import groupby
 
 from msgspec.structs import replace
 
+from askwho.services.notifier.service import Notifier
 from askwho.services.profiler.service import Profiler
-from askwho.services.runtime.pipeline import Pipeline, batched
+from askwho.services.runtime.pipeline import batched
+from askwho.services.runtime.sidecar import Sidecar
 from askwho.services.runtime.station import Station
 from askwho.services.service import Context
 from askwho.shared.batches import Outgoing, RankingBatch, UpdateBatch
-from askwho.shared.events import Event
+from askwho.shared.events import Erase, Event
 from askwho.shared.facts import Fact
 from askwho.shared.settings import Settings
 from askwho.shared.store.database import Database
@@ -30,8 +34,20 @@ def replay(
     observe: Callable[[RankingBatch], None] = lambda _: None,
 ) -> None:
     """Run events, in time order, through the very services that `serve` runs."""
-    with scratch_context(settings) as context:
-        Pipeline(context, deliver, observe).submit(events)
+
+    def notify(batch: RankingBatch) -> None:
+        observe(batch)
+        notifier.handle(batch)
+
+    opening = partial(scratch_context, settings)
+    with Sidecar(opening, notify) as scorer, opening() as context:
+        profiler = Station(Profiler, context, scorer.score)
+        notifier = Station(Notifier, context, deliver)
+        # An erasure blanks the journal, so all that came before it must be decided first.
+        for _, run in groupby(events, lambda event: isinstance(event, Erase)):
+            for batch in batched(run, context.now):
+                profiler.handle(batch)
+            scorer.score(None)
 
 
 def profile(

@@ -35,7 +35,7 @@ def warm_up(
 
 def _facts() -> list[Fact]:
     facts: list[Fact] = []
-    for n in range(80):
+    for n in range(120):
         post = text.document(f"Why {n % 5}?", f"It is {n % 3}. Or {n % 7}.", [f"tag-{n % 5}"])
         at, asker = n * 600.0, f"asker-{n}"
         facts.append(Asked(at, str(n), asker, post))

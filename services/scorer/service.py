@@ -56,9 +56,10 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
             return journal.ahead_of(connection, cls.name)
 
     def handle(self, batch: UpdateBatch) -> None:
-        with self.context.database.read() as connection:
-            if batch.through > journal.head(connection, self.community).seq:
-                return  # Kafka has kept it from before the database was restored
+        if self.context.durable:
+            with self.context.database.read() as connection:
+                if batch.through > journal.head(connection, self.community).seq:
+                    return  # Kafka has kept it from before the database was restored
         self._follow(batch.generation)
         self._target = max(self._target, batch.through)
         if batch.through <= self.replica.position:

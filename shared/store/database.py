@@ -149,7 +149,7 @@ class Database:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
 
     def purge(self) -> bool:
-        """Empty SQLite's log, where erased text lingers. Returns False if a reader is in the way."""
+        """Empty SQLite's log, where erased text lingers. Returns False if a reader blocks that."""
         if not self.is_sqlite:
             return True
         with self.read() as connection:
@@ -186,7 +186,7 @@ class Database:
 
 
 def insert(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Insert rows that name every column. This is the hot path, so the driver gets them as they are."""
+    """Insert rows that name every column. For speed, the driver gets them as they are."""
     if rows:
         statement, values = _insertion(table, connection.dialect.paramstyle)
         connection.exec_driver_sql(statement, list(map(values, rows)))

@@ -35,9 +35,24 @@ def test_features_hold_the_values_that_they_name():
     slates = slates_after([asked, answer(asked, "ann", START)])
     later = Asked(START + 30 * DAY, "2", "dan", KAFKA)
     year = 0.5 ** (30 / 365)
-    expected = {"since_post": 30, "tag_sum_month": 0.5, "tag_sum": year, "helped_asker": year}
+    expected = {"since_post": 30, "tag_sum": year, "helped_asker": year}
     for name, right in {**expected, "asker_questions": 1, "length": 2}.items():
         assert value(slates, later, "ann", name) == pytest.approx(right, rel=2 / STEPS)
+
+
+def test_pauses_and_hours_follow_a_persons_rhythm():
+    facts = []
+    for day in range(0, 80, 2):
+        asked = Asked(START + day * DAY, str(day), None, KAFKA)
+        facts += [asked, answer(asked, "ann", asked.at + 60)]
+    slates, last = slates_after(facts), facts[-2].at
+
+    def after(days, name):
+        return value(slates, Asked(last + days * DAY, "new", None, KAFKA), "ann", name)
+
+    assert after(1, "longer_pauses") > 0.9 > 0.1 > after(4, "longer_pauses")
+    assert after(1.9, "pause_ending") > 5 * after(0.5, "pause_ending")
+    assert after(2, "asked_this_hour") > 0.8 > 0.1 > after(2.5, "asked_this_hour")
 
 
 def test_every_feature_is_measured():
@@ -61,7 +76,7 @@ def test_a_withdrawn_answer_leaves_no_affinity():
     answered = answer(asked, "ann", START + DAY)
     slates = slates_after([other, answer(other, "ann"), asked, answered])
     later = Asked(START + 2 * DAY, "2", "dan", KAFKA)
-    names = ("tag_sum", "tag_closest", "term_sum_month", "term_closest", "helped_asker")
+    names = ("tag_sum", "tag_closest", "term_sum", "term_closest", "helped_asker")
     assert all(value(slates, later, "ann", name) for name in names)
     slates.apply(Withdrawn(answered.at, "1", "ann", answered.answer_id, KAFKA.tags))
     assert not any(value(slates, later, "ann", name) for name in names)

@@ -32,7 +32,7 @@ def test_no_byte_of_an_erased_id_stays_in_the_files(tmp_path):
 def test_only_their_own_dead_letters_go(embedded, database_url):
     payloads = {
         "theirs": b'{"user_id": 42, "type": "poll"}',
-        "theirs, broken": b'{"community": "default", "user_id": "\\u0034\\u0032", "title": "unfinis',
+        "theirs, broken": b'{"community": "default", "user_id": "\\u0034\\u0032", "title": "unfin',
         "another's": b'{"question_id": "42", "user_id": "421"}',
         "another community's": b'{"community": "other", "user_id": "42"}',
     }
