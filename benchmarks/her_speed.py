@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from askwho.models.her.network import EMBEDDING, Batch, Network, choose_device, make_batch
 
 # The ranker's sizes, which can't be imported without numba.
-WIDTH, VECTOR, VOCABULARY = 69, 32, 8192
+WIDTH, VECTOR, VOCABULARY = 70, 32, 8192
 CANDIDATES, SENTENCES, WORDS = 200, 10, 12
 
 Questions = tuple[list[NDArray[np.uint8]], list[NDArray[np.float32]], NDArray[np.int32], list[int]]

@@ -58,6 +58,7 @@ GROUPS: dict[str, tuple[Feature, ...]] = {
         Feature("leaning", 0.01, "exp of their learned leaning times the question's meaning"),
     ),
     "vectors": (Feature("taste", 0.01, "exp of their learned vector times the question's"),),
+    "quirks": (Feature("quirks", 0.01, "exp of their learned weights for its tags, form and time"),),
     "topics": (Feature("topic_overlap", 0.2, "between their LDA mix and the question's"),),
     "clusters": (Feature("cluster_overlap", 0.2, "between their cluster's centre and that mix"),),
     "asker": (
@@ -108,7 +109,7 @@ _PRESENCE = weights(
 )
 AVAILABILITY = _PRESENCE + weights(rates=_rates({(ANSWERING, YEAR): 0.15}))
 """A hand-set score that ignores what the question is about."""
-PRIOR = _PRESENCE + weights(
+EXPECTED = _PRESENCE + weights(
     tag_lift=0.2,
     term_lift=0.1,
     term_sum=0.1,
@@ -122,4 +123,6 @@ PRIOR = _PRESENCE + weights(
     topic_overlap=1.0,
     helped_asker=0.05,
 )
+"""What a person's quirks are measured against."""
+PRIOR = EXPECTED + weights(quirks=0.4)
 """The hand-set score. The network learns a correction to it."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.her import affinity, timing
+from askwho.models.her import affinity, quirks, timing
 from askwho.models.her.features import ROW, STEPS, UNITS, WIDTH
 from askwho.models.profiles.evidence import COMPARISON, compare, testify
 from askwho.models.profiles.lexicon import VECTOR
@@ -20,6 +20,7 @@ def measure(
     numbers: NDArray[np.int32],
     question: Record,
     keys: Records,
+    words: NDArray[np.uint32],
     topics: NDArray[np.float32],
     meaning: NDArray[np.float32],
     vector: NDArray[np.float32],
@@ -33,6 +34,7 @@ def measure(
     rows, stored = np.zeros(len(numbers), ROW), np.empty((len(numbers), WIDTH + VECTOR), np.uint8)
     cited, comparison = np.empty((len(numbers), 2), np.int64), np.empty(1, COMPARISON)[0]
     day, tags = question.day, keys[: question.tags]
+    traits = quirks.traits(tags, words, day)
     for n in range(len(numbers)):
         row, person = rows[n], persons[numbers[n]]
         helper = helpers[person.helper]
@@ -52,6 +54,7 @@ def measure(
         row.cluster_overlap = dot(clusters[cluster_rows[helper.cluster]].centre[:], topics)
         row.taste = exp2(LOG2_E * dot(helper.vector[:], vector))
         row.leaning = exp2(LOG2_E * dot(helper.leaning[:], meaning))
+        row.quirks = exp2(LOG2_E * quirks.score(helper, traits))
         for axis in range(VECTOR):
             stored[n, WIDTH + axis] = min(max(F(128.5) + F(32) * helper.vector[axis], F(0)), F(255))
     asker = persons[question.asker]

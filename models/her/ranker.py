@@ -120,6 +120,7 @@ class HER(Ranker):
                 # An edit comes as a withdrawal and a new answer, and must not be learned twice.
                 if number not in waiting.answerers + waiting.withdrawn:
                     self._slates.learn(waiting.slate, fact.user_id, 1.0)
+                    self._slates.learn_quirks(waiting.slate, fact)
                 return waiting._replace(answerers=(*waiting.answerers, number))
             case Commented() if fact.user_id != fact.asker:
                 self._slates.learn(waiting.slate, fact.user_id, _COMMENT_STRENGTH)

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.candidates import Candidates
-from askwho.models.her import vectors
-from askwho.models.her.features import AVAILABILITY
+from askwho.models.her import quirks, vectors
+from askwho.models.her.features import AVAILABILITY, EXPECTED
 from askwho.models.her.measure import linear, measure
 from askwho.models.model import State
 from askwho.models.profiles.lexicon import Bag
 from askwho.models.profiles.people import Profiles, topic_vector
+from askwho.models.profiles.records import DAY
 from askwho.models.profiles.tables import Records, compiled
 from askwho.shared.facts import (
     Answered,
@@ -65,18 +66,20 @@ class Slates:
         topics, meaning = topic_vector(document.packed_topics), profiles.meanings.of(bag)
         vector = vectors.question_vector(profiles.lexicon.entries, bag.keys)
         clusters = candidates.clusters, candidates.cluster_rows
+        words = _first_words(document.terms, document.lengths)
         features, cited = measure(
             profiles.tables,
             *clusters,
             numbers,
             outline,
             bag.keys,
+            words,
             topics,
             meaning,
             vector,
             evidence,
         )
-        slate = Slate(numbers, features, _first_words(document.terms, document.lengths), bag)
+        slate = Slate(numbers, features, words, bag)
         return Drawn(question, slate, evidence, profiles.questions[cited])
 
     def learn(self, slate: Slate, user_id: str, strength: float) -> None:
@@ -88,6 +91,12 @@ class Slates:
         vectors.learn(
             persons, helpers, entries, slate.numbers, availability, number, *text, strength
         )
+
+    def learn_quirks(self, slate: Slate, answer: Answered) -> None:
+        profiles, (keys, tags) = self.profiles, slate.bag
+        traits = quirks.traits(keys[:tags], slate.words, answer.asked_at / DAY)
+        number, expected = profiles.number(answer.user_id), linear(slate.features, EXPECTED)
+        quirks.learn(profiles.persons, profiles.helpers, slate.numbers, expected, number, traits)
 
     def apply(self, fact: Fact) -> None:
         profiles, candidates = self.profiles, self._candidates

@@ -85,6 +85,6 @@ def _longer(helper: Record, pause: float) -> float:
     """How many of their pauses were longer, read between two of `PAUSES`."""
     place = min(F(2) * log2(max(pause / F(PAUSES[0]), F(1))), F(len(PAUSES) - 1.001))
     below = np.int32(place)
-    count: float = helper.pauses[below]
-    count += (place - F(below)) * (helper.pauses[below + 1] - count)
+    part = place - F(below)
+    count: float = (F(1) - part) * helper.pauses[below] + part * helper.pauses[below + 1]
     return count

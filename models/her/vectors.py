@@ -40,7 +40,7 @@ def _move(vector: Records, direction: NDArray[np.float32], step: float, kept: fl
 
 
 @compiled
-def _rivals(
+def rivals(
     persons: Records, numbers: NDArray[np.int32], availability: NDArray[np.float32], answerer: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32], int]:
     """The candidates' helper rows and scores, and the answerer's place: last, if they are none."""
@@ -56,7 +56,7 @@ def _rivals(
 
 
 @compiled
-def _errors(scores: NDArray[np.float32], chosen: int) -> NDArray[np.float32]:
+def softmax_slope(scores: NDArray[np.float32], chosen: int) -> NDArray[np.float32]:
     """The gradient of the log of one share of a softmax."""
     errors, best, total = np.empty_like(scores), scores.max(), F(0)
     for place in range(len(scores)):
@@ -85,14 +85,14 @@ def learn(
     """
     if not persons[answerer].helper:
         return
-    rows, starts, chosen = _rivals(persons, numbers, availability, answerer)
+    rows, starts, chosen = rivals(persons, numbers, availability, answerer)
     vector = question_vector(entries, keys)
     by_vector, by_leaning = starts.copy(), starts.copy()
     for place, row in enumerate(rows):
         by_vector[place] += dot(helpers[row].vector[:], vector)
         by_leaning[place] += dot(helpers[row].leaning[:], meaning)
     # Each is judged apart, so that the two err differently and the network can weigh them.
-    errors, misses = _errors(by_vector, chosen), _errors(by_leaning, chosen)
+    errors, misses = softmax_slope(by_vector, chosen), softmax_slope(by_leaning, chosen)
     pull, length = np.zeros(VECTOR, np.float32), dot(vector, vector)
     for place, row in enumerate(rows):
         if row:

@@ -30,6 +30,7 @@ KEPT_TERMS = 24
 KEPT_SAID = 16
 MAX_TALLIES = LARGE
 CLOCK = 48
+QUIRKS = 128
 PAUSES = 2 ** (np.arange(32) / 2 - 7)
 """In days: from 11 minutes to a year."""
 
@@ -62,6 +63,7 @@ _LEARNED = (
     ("travel", "f4"),  # the vector's squared gradients so far
     ("leaning", "f4", AXES),  # like `vector`, but it meets a question's meaning
     ("swing", "f4"),  # its squared gradients so far
+    ("quirks", "f4", (QUIRKS, 2)),  # each a weight, and its squared gradients so far
 )
 LEARNED_FROM_ANSWERS = [field[0] for field in _LEARNED]
 """One answer can't be taken out of these, so they are cleared when the last is withdrawn."""
