@@ -58,7 +58,7 @@ GROUPS: dict[str, tuple[Feature, ...]] = {
         Feature("leaning", 0.01, "exp of their learned leaning times the question's meaning"),
     ),
     "vectors": (Feature("taste", 0.01, "exp of their learned vector times the question's"),),
-    "quirks": (Feature("quirks", 0.01, "exp of their learned weights for its tags, form and time"),),
+    "quirks": (Feature("quirks", 0.01, "exp of their weights for its tags, form and time"),),
     "topics": (Feature("topic_overlap", 0.2, "between their LDA mix and the question's"),),
     "clusters": (Feature("cluster_overlap", 0.2, "between their cluster's centre and that mix"),),
     "asker": (
@@ -112,7 +112,7 @@ AVAILABILITY = _PRESENCE + weights(rates=_rates({(ANSWERING, YEAR): 0.15}))
 EXPECTED = _PRESENCE + weights(
     tag_lift=0.2,
     term_lift=0.1,
-    term_sum=0.1,
+    term_sum=0.05,
     term_closest=0.05,
     said_sum=0.2,
     said_lift=0.25,
@@ -120,9 +120,9 @@ EXPECTED = _PRESENCE + weights(
     declined=-0.4,
     taste=0.25,
     leaning=0.3,
-    topic_overlap=1.0,
+    topic_overlap=0.7,
     helped_asker=0.05,
 )
 """What a person's quirks are measured against."""
-PRIOR = EXPECTED + weights(quirks=0.4)
+PRIOR = EXPECTED + weights(quirks=0.25)
 """The hand-set score. The network learns a correction to it."""

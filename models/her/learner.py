@@ -18,12 +18,12 @@ from askwho.models.model import State
 from askwho.models.profiles.meanings import Meanings
 
 _BATCH, _TEXT_BATCH = 64, 32
-_RATE, _TEXT_RATE = 2e-3, 2e-3
-_VISITS = 20  # to old examples for each new one, within the steps of a round
+_RATE, _TEXT_RATE = 3e-3, 1e-3
+_VISITS = 30  # to old examples for each new one, within the steps of a round
 _MOST_STEPS = 20
 _RECENCY = 1.5  # an example is drawn by its rank in time to the power of this, less 1
-# Weight decay is this over the number of examples, so a small community keeps close to the prior.
-_DOUBT = 5_000
+# Weight decay is strong until there are this many examples, so small communities keep to the prior.
+_DOUBT = 6_000
 _AVERAGING = 0.03
 _FORECASTS = 64
 _MEANING_QUESTIONS = 16384
@@ -134,6 +134,6 @@ class Learner:
         batch, answered = self._batch(examples, text=False)
         loss = self._recipe.loss(self._network.by_features(batch)[0], answered)
         self._dense.step(loss)
-        self._dense.decay(self._start, _DOUBT / (among + 200))
+        self._dense.decay(self._start, (_DOUBT / (among + 200)) ** 1.5)
         self._average.lerp_(self._dense.weights, _AVERAGING)
         return loss.item()
