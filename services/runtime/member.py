@@ -2,12 +2,13 @@
 
 import asyncio
 import time
+import warnings
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from aiokafka.errors import KafkaError
 from aiokafka.partitioner import DefaultPartitioner
-from faust.exceptions import FaustError
+from faust.exceptions import AlreadyConfiguredWarning, FaustError
 from faust.types import TP, EventT, Message
 
 from askwho.services.runtime.faust_driver import make_app
@@ -81,7 +82,8 @@ class Member:
 
     async def stop(self) -> None:
         """Commit what was acknowledged, and leave the group."""
-        self._app.conf.stream_wait_empty = False  # what is unacknowledged now will stay so
+        with warnings.catch_warnings(action="ignore", category=AlreadyConfiguredWarning):
+            self._app.conf.stream_wait_empty = False  # what is unacknowledged now will stay so
         await self._app.stop()
 
     async def _assigned(self, _: object, assigned: set[TP], **__: Any) -> None:

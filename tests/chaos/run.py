@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import psycopg
+from aiokafka.partitioner import DefaultPartitioner
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from tests.chaos.traffic import Traffic
@@ -23,7 +24,12 @@ from tests.support.kafka import Kafka
 from tests.support.servers import Postgres, eventually
 
 SERVICES = ("profiler", "scorer", "notifier")
-COMMUNITIES = [f"community-{n}" for n in range(8)]
+# One in each partition, or a worker with a planted fault might never get any work.
+_BY_PARTITION = {
+    DefaultPartitioner()(f"community-{n}".encode(), list(range(8)), []): f"community-{n}"
+    for n in range(99)
+}
+COMMUNITIES = [_BY_PARTITION[partition] for partition in range(8)]
 PREFIX = "chaos-"
 
 

@@ -131,7 +131,7 @@ def test_late_and_removed_questions_teach_the_network_nothing(spoil):
 def test_it_learns_a_rule_that_the_prior_lacks(model):
     """Regulars go to one person and newcomers to the other, whatever they ask."""
     random, facts = Random(0), []
-    for n in range(900):
+    for n in range(1500):
         asker, helper = random.choice([(f"new{n}", "greeter"), (f"regular{n % 150}", "sage")])
         asked = Asked(START + n * 1000, f"q{n}", asker, document(None, None, ["help"]))
         facts += [asked, answer(asked, helper)]
