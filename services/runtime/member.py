@@ -55,9 +55,12 @@ class Member:
             return False
         return DefaultPartitioner()(community.encode(), self._partitions, []) in self._own
 
-    def read(self, topics: Iterable[str], handle: Handler) -> None:
-        """Messages are acknowledged, in order, once `handle` has returned for them."""
-        reader = _Reader(handle)
+    def read(self, topics: Iterable[str], handle: Handler, spacing: float = 0) -> None:
+        """Messages are acknowledged, in order, once `handle` has returned for them.
+
+        Batches begin at least `spacing` seconds apart.
+        """
+        reader = _Reader(handle, spacing)
         self._readers.append(reader)
         channel = self._app.topic(*(self._prefix + topic for topic in topics))
         self._app.agent(channel, name=f"reader-{len(self._readers)}")(reader.agent)
@@ -97,8 +100,8 @@ class _Reader:
     Faust's own `noack_take` polls, which costs either latency or a busy loop while idle.
     """
 
-    def __init__(self, handle: Handler) -> None:
-        self._handle = handle
+    def __init__(self, handle: Handler, spacing: float) -> None:
+        self._handle, self._spacing = handle, spacing
         self._gathered: list[EventT[bytes]] = []
         self._bytes = 0
         self._in_hand = 0
@@ -131,12 +134,13 @@ class _Reader:
         try:
             while self._gathered and not self._finished:
                 events, self._gathered, self._bytes = self._gathered, [], 0
-                self._in_hand = len(events)
+                self._in_hand, began = len(events), time.monotonic()
                 self._room.set()
                 await self._handle([event.message for event in events])
                 for event in events:
                     event.ack()
                 self._in_hand, self.progressed_at = 0, time.monotonic()
+                await asyncio.sleep(began + self._spacing - self.progressed_at)
         except Exception as error:
             self.failure, self._finished = error, True  # nothing later may be acknowledged
         self._task = None

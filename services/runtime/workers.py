@@ -38,6 +38,10 @@ from askwho.shared.store.leases import FencedError
 
 log = logging.getLogger(__name__)
 
+# A batch costs far more than an event. Unspaced, a modest stream would make so many tiny batches
+# that they queued for the processor, and each question would wait longer than this.
+_SPACING_SECONDS = 0.035
+
 
 class Worker(ABC):
     """Stays in its consumer group. When it is cut off, it leaves and joins again.
@@ -141,7 +145,7 @@ class ProfilerWorker(Worker):
 
     def subscribe(self, member: Member) -> None:
         super().subscribe(member)
-        member.read(broker.INPUTS, self._take_in)
+        member.read(broker.INPUTS, self._take_in, _SPACING_SECONDS)
 
     def step(self, values: list[bytes | None]) -> None:
         for batch in wire.decode(values, EventBatch):
