@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
@@ -28,8 +29,9 @@ BUSY_EVENTS, BUSY_SECONDS = 20_000, 30
 CALM_SECONDS = 300
 _IDLE_SECONDS = 2
 _IDLE_EVENTS = 2_000
-_PAUSE_SECONDS = 0.015  # between the parts of a snapshot, for others to write
+_PAUSE_SECONDS = 0.02  # between the parts of a snapshot, for others to write
 _WRITER = ThreadPoolExecutor(1, "askwho-snapshots")
+_HURRY = threading.Event()  # set while a service waits for the writer, which then makes no pauses
 
 
 class Replica(Generic[M_co]):
@@ -87,7 +89,7 @@ class Replica(Generic[M_co]):
         interval = BUSY_SECONDS if unsaved >= BUSY_EVENTS else CALM_SECONDS
         overdue = unsaved and now - self._saved_at > interval
         if (idle or overdue) and self.context.durable and not self._saving:
-            self._saving = _WRITER.submit(self._begin_saving(lease, _PAUSE_SECONDS))
+            self._saving = _WRITER.submit(self._begin_saving(lease))
 
     def purge_if_due(self) -> None:
         self._unpurged = self._unpurged and not self.context.database.purge()
@@ -96,7 +98,8 @@ class Replica(Generic[M_co]):
         """Store a snapshot. All output so far must have been delivered."""
         self._finish_saving()
         if self.context.durable and (self.position != self._saved or self._holds_forgotten):
-            _WRITER.submit(self._begin_saving(lease, 0)).result()
+            self._saving = _WRITER.submit(self._begin_saving(lease))
+            self._finish_saving()
             self._unpurged |= self._holds_forgotten
             self.purge_if_due()
         self._holds_forgotten = False
@@ -104,13 +107,14 @@ class Replica(Generic[M_co]):
     def _state(self) -> State:
         return {"recipe": self._recipe, "model": self.model.save()}
 
-    def _begin_saving(self, lease: Lease, pause: float) -> Callable[[], None]:
+    def _begin_saving(self, lease: Lease) -> Callable[[], None]:
         """Copy the model as it is now. Returns the rest of the work, which any thread may do."""
         state, through = self._state(), self.position
         self._saved, self._saved_at = through, self.context.monotonic()
 
         def write() -> None:
             snapshot = Snapshot(self.generation, through, snapshots.pack(state))
+            pause = partial(_HURRY.wait, _PAUSE_SECONDS)
             snapshots.replace(self.context.database, lease, snapshot, pause)
 
         return write
@@ -118,7 +122,11 @@ class Replica(Generic[M_co]):
     def _finish_saving(self) -> None:
         saving, self._saving = self._saving, None
         if saving:
-            saving.result()
+            _HURRY.set()
+            try:
+                saving.result()
+            finally:
+                _HURRY.clear()
 
     def _restore(self, snapshot: Snapshot) -> bool:
         try:

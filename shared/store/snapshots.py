@@ -1,8 +1,7 @@
 """Models' states, kept so that a restart needn't replay the whole journal. They are a cache."""
 
 import io
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from askwho.shared.store.leases import Lease
 from askwho.shared.store.schema import communities, snapshots
 
 # SQLite has one writer at a time, so a snapshot goes in parts that hold nobody up for long.
-_PART_BYTES = 1 << 20
+_PART_BYTES = 1 << 18
 _ARRAY = 1
 _c = snapshots.c
 
@@ -66,7 +65,9 @@ def put(connection: Connection, row: dict[str, Any]) -> None:
     insert(connection, snapshots, [row])
 
 
-def replace(database: Database, lease: Lease, snapshot: Snapshot, pause: float) -> None:
+def replace(
+    database: Database, lease: Lease, snapshot: Snapshot, pause: Callable[[], object]
+) -> None:
     """Store a snapshot in place of the lease holder's others, with a pause after each part."""
     with database.read() as connection:
         own = select(*snapshots.primary_key).filter_by(
@@ -84,7 +85,7 @@ def replace(database: Database, lease: Lease, snapshot: Snapshot, pause: float) 
         with database.write() as connection:
             lease.hold(connection)
             step(connection, values)
-        time.sleep(pause)
+        pause()
 
 
 def _remove(connection: Connection, key: dict[str, Any]) -> None:

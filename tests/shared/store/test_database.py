@@ -129,11 +129,11 @@ def test_a_snapshot_counts_only_once_it_is_whole(database_url, monkeypatch):
     old, unfinished, new = (snapshots.Snapshot(0, n, b"%d-model" % n) for n in (1, 2, 3))
     with Database.open(database_url) as database:
         lease = Lease.take(database, "c", "scorer")
-        snapshots.replace(database, lease, old, 0)
+        snapshots.replace(database, lease, old, lambda: None)
         with database.write() as connection:
             snapshots.put(connection, next(snapshots.parts("c", "scorer", unfinished)))
             assert snapshots.load(connection, "c", "scorer", 0) == old
-        snapshots.replace(database, lease, new, 0)
+        snapshots.replace(database, lease, new, lambda: None)
         with database.read() as connection:
             assert snapshots.load(connection, "c", "scorer", 0) == new
             assert {row.through for row in connection.execute(schema.snapshots.select())} == {3}
