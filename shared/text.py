@@ -1,5 +1,6 @@
 """From HTML, Markdown or plain text, in any language, to sentences of words and to terms."""
 
+import re
 import unicodedata
 from array import array
 from collections.abc import Iterable
@@ -19,14 +20,15 @@ MAX_WORDS = 400
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]"
-_WORD = regex.compile(
-    rf"(?:(?<![{_LETTER}.])\.(?=\p{{Latin}}))?{_LETTER}+(?:(?:\+\+|#)(?!{_LETTER}))?", regex.V1
-)
+# A word may end as "c++" or "c#" does, and begin as ".net" does.
+_SHAPE = r"(?:{letter}|\.(?<!{letter}\.)(?<!\.\.)(?={latin})){letter}*(?:(?:\+\+|#)(?!{letter}))?"
+_WORD = regex.compile(_SHAPE.format(letter=_LETTER, latin=r"\p{Latin}"), regex.V1)
+_ASCII_WORD = re.compile(_SHAPE.format(letter="[a-z0-9_]", latin="[a-z]"))  # twice as fast
 _UNSPACED_RUN = regex.compile(rf"([{_UNSPACED}]+)")
-_SENTENCE_END = regex.compile(r"[.!?](?:\s|$)|[\u2029。؟।]")
-_LINK = regex.compile(r"https?://\S+")
-_BLOCK_TAG = regex.compile(
-    r"<(?=/?(?:p|div|br|hr|li|dt|dd|tr|td|th|h[1-6]|pre|blockquote|aside)\b)", regex.IGNORECASE
+_SENTENCE_END = re.compile(r"[.!?\u2029。؟।](?:(?<![.!?])|\s|$)")
+_LINK = re.compile(r"https?://\S+")
+_BLOCK_TAG = re.compile(
+    r"<(?=/?(?:p|div|br|hr|li|dt|dd|tr|td|th|h[1-6]|pre|blockquote|aside)\b)", re.IGNORECASE
 )
 
 
@@ -46,9 +48,9 @@ def words(text: str) -> list[str]:
     >>> words("C++ or .NET? Café 消息队列")
     ['c++', 'or', '.net', 'café', '消息', '息队', '队列']
     """
-    text = unicodedata.normalize("NFKC", text).casefold()
     if text.isascii():
-        return _WORD.findall(text)
+        return _ASCII_WORD.findall(text.lower())
+    text = unicodedata.normalize("NFKC", text).casefold()
     found: list[str] = []
     for place, part in enumerate(_UNSPACED_RUN.split(text)):
         if place % 2:
@@ -62,7 +64,7 @@ def sentences(title: str | None, body: str | None) -> list[list[str]]:
     """The words of a post, by sentence. The title is plain text and one sentence, maybe empty."""
     found = [words(title)[:MAX_WORDS] if title else []]
     room = MAX_WORDS - len(found[0])
-    for part in _SENTENCE_END.splititer(_LINK.sub(" ", plain_text(body))) if body else ():
+    for part in _SENTENCE_END.split(_LINK.sub(" ", plain_text(body))) if body else ():
         if room <= 0:
             break
         if sentence := words(part)[:room]:
