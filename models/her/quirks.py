@@ -32,11 +32,11 @@ def traits(tags: Records, words: NDArray[np.uint32], day: float) -> NDArray[np.u
 
 @in_place
 def score(helper: Record, places: NDArray[np.uint64]) -> float:
-    total: float = F(0)
+    total = F(0)
     for place in places:
         total += helper.quirks[place, 0]
-    total /= np.sqrt(F(len(places)))
-    return total
+    scaled: float = total / np.sqrt(F(len(places)))
+    return scaled
 
 
 @compiled
