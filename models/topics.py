@@ -10,6 +10,7 @@ from askwho.models import lda
 from askwho.models.deferred import Deferred
 from askwho.models.lda import TOPICS
 from askwho.models.model import State
+from askwho.models.profiles.tables import largest
 from askwho.shared.facts import Document
 from askwho.shared.text import term
 
@@ -133,7 +134,7 @@ def _learn(before: State, pending: list[bytes], seed: tuple[int, int]) -> State:
     frequencies = after["frequencies"]
     idf = np.log(after["questions"] / frequencies) - COMMON
     eligible = (frequencies >= MIN_QUESTIONS) & (idf > 0)
-    chosen = _largest(frequencies * eligible, min(VOCABULARY, int(eligible.sum())))
+    chosen = largest(frequencies * eligible, min(VOCABULARY, int(eligible.sum())))
     if not len(chosen):
         return after
     vocabulary, idf = after["terms"][chosen], idf[chosen].astype(np.float32)
@@ -166,10 +167,5 @@ def _count(before: State, questions: list[NDArray[np.uint32]]) -> State:
     terms, places = np.unique(np.concatenate([before["terms"], fresh]), return_inverse=True)
     counts = np.concatenate([before["frequencies"] * fading, np.ones(len(fresh))])
     frequencies = np.bincount(places, counts).astype(np.float32)
-    kept = _largest(frequencies, COUNTED_TERMS)
+    kept = largest(frequencies, COUNTED_TERMS)
     return {"questions": total, "terms": terms[kept], "frequencies": frequencies[kept]}
-
-
-def _largest(values: NDArray[np.float32], count: int) -> NDArray[np.intp]:
-    """The places of the largest values, in their original order."""
-    return np.sort(np.argsort(-values, kind="stable")[:count])

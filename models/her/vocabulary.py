@@ -6,6 +6,8 @@ import numpy as np
 from gensim.models import Word2Vec
 from numpy.typing import NDArray
 
+from askwho.models.profiles.tables import largest
+
 _MOST_WORDS = 8192
 _LEAST_COUNT = 4
 _MOST_READ = 400_000
@@ -30,8 +32,8 @@ def renew(
     """A vocabulary for these questions, and its embedding, in which known words train on."""
     texts = [words[words != 0] for words in questions]
     terms, counts = np.unique(np.concatenate(texts), return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_WORDS]
-    chosen = np.sort(commonest[counts[commonest] >= _LEAST_COUNT])
+    commonest = largest(counts, _MOST_WORDS)
+    chosen = commonest[counts[commonest] >= _LEAST_COUNT]
     if len(chosen) < 2:
         return vocabulary, embedding
     terms, counts = terms[chosen], counts[chosen]

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from askwho.models.model import State
 from askwho.models.profiles.lexicon import Bag
 from askwho.models.profiles.quick import F, dot
-from askwho.models.profiles.tables import Records, compiled
+from askwho.models.profiles.tables import Records, compiled, largest
 
 AXES = 32
 _MOST_KEYS = 16384
@@ -41,8 +41,8 @@ class Meanings(NamedTuple):
     def refitted(self, bags: Sequence[Bag], seed: int) -> "Meanings":
         """These meanings, moved towards what the questions show.
 
-        The new axes are turned to match the present ones, so that the vectors that answers and
-        people were given earlier stay comparable with new ones.
+        The new axes are turned to match the present ones, so that the two can be averaged and
+        people's leanings keep their sense.
         """
         found = np.concatenate([bag.keys["key"] for bag in bags])
         keys, columns, counts = np.unique(found, return_inverse=True, return_counts=True)
@@ -73,8 +73,8 @@ class Meanings(NamedTuple):
 
 
 def _commonest(counts: NDArray[Any]) -> NDArray[np.intp]:
-    most = np.argsort(-counts, kind="stable")[:_MOST_KEYS]
-    return np.sort(most[counts[most] > _LEAST_COUNT])
+    most = largest(counts, _MOST_KEYS)
+    return most[counts[most] > _LEAST_COUNT]
 
 
 def _company(table: csr_array) -> csr_array:

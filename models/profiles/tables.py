@@ -59,6 +59,11 @@ def grown(array: Records, size: int) -> Records:
     return longer
 
 
+def largest(values: Records, count: int) -> NDArray[np.intp]:
+    """The places of the largest values, in their original order."""
+    return np.sort(np.argsort(-values, kind="stable")[:count])
+
+
 def packed(array: Records) -> NDArray[np.uint8]:
     """A view of the array's bytes, which any format for arrays can hold."""
     return array.reshape(-1).view(np.uint8)

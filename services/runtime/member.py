@@ -95,7 +95,7 @@ class Member:
 
 
 class _Reader:
-    """Hands over all that has gathered as soon as the last batch is done.
+    """Hands over all that has gathered once the last batch is done and `spacing` has passed.
 
     Faust's own `noack_take` polls, which costs either latency or a busy loop while idle.
     """
