@@ -8,11 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from askwho.services.recommender import Recommender
+    from askwho.services.runtime.embedded.recommender import Recommender
     from askwho.services.sources import read
-    from askwho.shared.client import Client
-    from askwho.shared.errors import AskwhoError, InvalidEventError
-    from askwho.shared.events import (
+    from askwho.shared.contracts.events import (
         Accept,
         Answer,
         Close,
@@ -25,8 +23,10 @@ if TYPE_CHECKING:
         User,
         Vote,
     )
-    from askwho.shared.queries import Advice
-    from askwho.shared.records import Expert, Reason, Recommendation
+    from askwho.shared.contracts.queries import Advice
+    from askwho.shared.contracts.recommendations import Expert, Reason, Recommendation
+    from askwho.shared.errors import AskwhoError, InvalidEventError
+    from askwho.shared.kafka.client import Client
     from askwho.shared.settings import Settings
 
 __all__ = [
@@ -56,13 +56,13 @@ __all__ = [
 # The cheapest first.
 _HOMES = (
     "shared.errors",
-    "shared.events",
-    "shared.records",
+    "shared.contracts.events",
+    "shared.contracts.recommendations",
     "shared.settings",
-    "shared.queries",
-    "shared.client",
+    "shared.contracts.queries",
+    "shared.kafka.client",
     "services.sources",
-    "services.recommender",
+    "services.runtime.embedded.recommender",
 )
 
 

@@ -12,9 +12,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from tabulate import tabulate
 
+from askwho.services.connectors.simulation.community import simulate
 from askwho.services.sources import read
-from askwho.services.sources.simulation import simulate
-from askwho.shared.events import encode_event
+from askwho.shared.contracts.events import encode_event
 from benchmarks import commands, ranking, scaling, stream
 from benchmarks.figures import Bench
 

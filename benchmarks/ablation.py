@@ -15,20 +15,20 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from torch import Tensor
 
-from askwho.models.evaluation.history import History
+from askwho.models.core.feeding import feed
 from askwho.models.evaluation.judging import Judge
-from askwho.models.her.examples import Waiting
-from askwho.models.her.features import GROUPS, WIDTH, weights
-from askwho.models.her.network import Batch, Network
-from askwho.models.her.paper import PaperHER
-from askwho.models.her.ranker import HER
-from askwho.models.her.recipe import Recipe
-from askwho.models.her.slates import Drawn, Slates
+from askwho.models.evaluation.splits import TemporalSplit
+from askwho.models.features.catalogue import GROUPS, WIDTH, weights
 from askwho.models.profiles.lexicon import VECTOR, Bag
-from askwho.services.runtime.replay import profile
-from askwho.services.scorer.feeding import feed
+from askwho.models.rankers.her.examples import Waiting
+from askwho.models.rankers.her.network import Batch, Network
+from askwho.models.rankers.her.objective import Objective
+from askwho.models.rankers.her.paper import PaperHER
+from askwho.models.rankers.her.ranker import HER
+from askwho.models.rankers.her.slates import Drawn, Slates
+from askwho.services.jobs.replay import profile
 from askwho.services.sources import read
-from askwho.shared.facts import Asked, Fact, Merged, Profiled
+from askwho.shared.contracts.facts import Asked, Fact, Merged, Profiled
 
 # Features of other groups that would give a group's values away.
 _DERIVED = {"tags": ["crowd_tag_lift"], "terms": ["crowd_term_lift"]}
@@ -57,7 +57,7 @@ class _Deaf(Network):
 
 
 class _NoAttention(HER):
-    class recipe(Recipe):  # noqa: N801
+    class objective(Objective):  # noqa: N801
         def network(self) -> Network:
             return _Deaf(WIDTH, VECTOR, self.seed)
 
@@ -65,7 +65,7 @@ class _NoAttention(HER):
 class _PriorOnly(HER):
     """Never trains, so keys have no meanings either. People's vectors still learn."""
 
-    class recipe(Recipe):  # noqa: N801
+    class objective(Objective):  # noqa: N801
         def example(self, waiting: Waiting) -> None:
             return None
 
@@ -84,7 +84,7 @@ def _without_topics(facts: Sequence[Fact]) -> list[Fact]:
 
 
 def play(
-    history: History,
+    history: TemporalSplit,
     seed: int,
     model: type[HER] = HER,
     group: str | None = None,
@@ -118,7 +118,7 @@ def play(
     return f"{figures} | {seconds:.0f}"
 
 
-VARIANTS: dict[str, Callable[[History, int], str]] = {
+VARIANTS: dict[str, Callable[[TemporalSplit, int], str]] = {
     "her": play,
     "her-paper": partial(play, model=PaperHER),
     "prior-only": partial(play, model=_PriorOnly),
@@ -139,7 +139,7 @@ def main() -> None:
     args = parser.parse_args()
     gc.set_threshold(100_000)  # a history is many objects, with hardly any cycles
     facts = [fact for _, batch in profile(read([args.file])) for fact in batch]
-    history = History(facts, args.dev)
+    history = TemporalSplit(facts, args.dev)
     print("| Variant | MRR | accepted | without top 10 | Recall | ECE | CPU s |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name in args.only:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from askwho.models.her.network import EMBEDDING, Batch, Network, choose_device, make_batch
+from askwho.models.rankers.her.network import EMBEDDING, Batch, Network, choose_device, make_batch
 
 # The ranker's sizes, which can't be imported without numba.
 WIDTH, VECTOR, VOCABULARY = 70, 32, 8192

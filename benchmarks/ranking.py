@@ -5,20 +5,21 @@ import time
 from collections.abc import Callable, Iterator
 from unittest import mock
 
-from askwho.models.deferred import Deferred
-from askwho.models.her.examples import Examples
-from askwho.models.interests import Interests
-from askwho.models.model import Model
-from askwho.models.rankers import make_ranker
-from askwho.services.notifier.reasons import reasons
-from askwho.services.profiler.narrator import Narrator
-from askwho.services.runtime.pipeline import Pipeline, batched
-from askwho.services.runtime.replay import scratch_context
-from askwho.shared.events import Answer, Event, decode_event, seconds
-from askwho.shared.facts import Fact
-from askwho.shared.records import Reason
+from askwho.models.core.deferred import Deferred
+from askwho.models.core.model import Model
+from askwho.models.invitations.reasons import reasons
+from askwho.models.rankers.her.examples import Examples
+from askwho.models.rankers.registry import make_ranker
+from askwho.models.topics.topic_model import TopicModel
+from askwho.services.core.batching import batched
+from askwho.services.jobs.replay import scratch_context
+from askwho.services.profiler.fact_extractor import FactExtractor
+from askwho.services.runtime.embedded.pipeline import Pipeline
+from askwho.shared.contracts.events import Answer, Event, decode_event, seconds
+from askwho.shared.contracts.facts import Fact
+from askwho.shared.contracts.recommendations import Reason
 from askwho.shared.settings import Settings
-from askwho.shared.threads import Thread
+from askwho.shared.state.threads import Thread
 from benchmarks.baselines import papers_recipe
 from benchmarks.figures import Bench, Figure
 
@@ -27,33 +28,33 @@ class Models:
     """The profiler's and the scorer's work without the database, which the baseline lacks too."""
 
     def __init__(self) -> None:
-        self.interests, self.ranker = Interests(), make_ranker("her", device="cpu")
-        self._narrators: dict[str, Narrator] = {}
+        self.interests, self.ranker = TopicModel(), make_ranker("her", device="cpu")
+        self._extractors: dict[str, FactExtractor] = {}
         self._questions: dict[str, str] = {}
 
     def submit(self, events: list[Event]) -> list[list[Reason]]:
         """Returns the reasons for each question's first three people."""
         found = []
         for batch in batched(events, time.time):
-            told = [fact for event in batch.events for fact in self._tell(event)]
+            told = [fact for event in batch.events for fact in self._extract(event)]
             facts = [fact for group in self.interests.apply(told) for fact in group]
             for ranking in self.ranker.apply(facts):
                 for place in range(min(len(ranking.users), 3)):
                     found.append(list(reasons(ranking, place, self._thread, public=True)))
         return found
 
-    def _tell(self, event: Event) -> list[Fact]:
+    def _extract(self, event: Event) -> list[Fact]:
         if isinstance(event, Answer):
             self._questions[event.answer_id] = event.question_id
         answered = self._questions.get(getattr(event, "answer_id", ""))
         if not (question_id := getattr(event, "question_id", None) or answered):
             return []
-        if question_id not in self._narrators:
-            self._narrators[question_id] = Narrator(question_id, Thread())
-        return self._narrators[question_id].tell(event, seconds(event.created_at))
+        if question_id not in self._extractors:
+            self._extractors[question_id] = FactExtractor(question_id, Thread())
+        return self._extractors[question_id].extract(event, seconds(event.created_at))
 
     def _thread(self, question_id: str) -> Thread:
-        return self._narrators[question_id].thread
+        return self._extractors[question_id].thread
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

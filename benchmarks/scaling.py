@@ -12,14 +12,14 @@ from unittest import mock
 
 from msgspec.structs import replace
 
-from askwho.models.deferred import Deferred
-from askwho.models.rankers import make_ranker
-from askwho.services.runtime.pipeline import Pipeline
-from askwho.services.service import Context
-from askwho.services.sources.simulation import simulate
+from askwho.models.core.deferred import Deferred
+from askwho.models.rankers.registry import make_ranker
+from askwho.services.connectors.simulation.community import simulate
+from askwho.services.core.service import Context
+from askwho.services.runtime.embedded.pipeline import Pipeline
 from askwho.shared import text
-from askwho.shared.events import decode_event
-from askwho.shared.facts import Answered, Asked, Commented, Document, Fact
+from askwho.shared.contracts.events import decode_event
+from askwho.shared.contracts.facts import Answered, Asked, Commented, Document, Fact
 from askwho.shared.settings import Settings
 from askwho.shared.store.database import Database
 from benchmarks.figures import Bench, Figure, resident_megabytes

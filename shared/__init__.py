@@ -1,1 +1,1 @@
-"""The wire contract, settings, text handling, metrics, the SQL store and the Kafka client."""
+"""What every part of askwho uses: contracts, settings, text, metrics, Kafka and the SQL store."""

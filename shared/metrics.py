@@ -6,8 +6,8 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from askwho.shared.events import TYPES
-from askwho.shared.records import Status
+from askwho.shared.contracts.events import TYPES
+from askwho.shared.contracts.recommendations import Status
 
 SERVICES = ("profiler", "scorer", "notifier")
 _MILLISECONDS = (1, 2.5, 5, 7.5, 10, 12.5, 15, 20, 25, 35, 50, 75, 100, 150, 250, 500)

@@ -12,7 +12,7 @@ import pyromark
 import regex
 from selectolax.lexbor import LexborHTMLParser
 
-from askwho.shared.facts import Document
+from askwho.shared.contracts.facts import Document
 
 # A post's subject is plain long before these; past them, pasted logs only cost time.
 MAX_CHARACTERS = 20_000

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from askwho.models.evaluation import metrics
-from askwho.models.evaluation.history import History
-from askwho.shared.rankings import Ranking
+from askwho.models.evaluation.splits import TemporalSplit
+from askwho.shared.contracts.rankings import Ranking
 
 TOP = 3
 """Load and calibration are measured on the first places, from which people are invited."""
@@ -20,7 +20,7 @@ class View(Struct):
     """The measures over the questions that have someone relevant; none if there are none."""
 
     questions: int
-    measures: dict[str, metrics.Estimate]
+    measures: dict[str, metrics.BootstrapMean]
 
 
 class Period(Struct):
@@ -30,38 +30,38 @@ class Period(Struct):
     mrr: float
 
 
-class Load(Struct):
+class LoadSpread(Struct):
     coverage: float
     gini: float
     places: list[int]
     """How often each person was in a top 3, the busiest first, leaving out zeros."""
 
 
-class Calibration(Struct):
+class Reliability(Struct):
     error: float
     bins: list[metrics.Bin]
 
 
-class Verdict(Struct):
+class Evaluation(Struct):
     model: str
     questions_per_second: float
     views: dict[str, View]
     over_time: list[Period]
-    load: Load | None = None
-    calibration: Calibration | None = None
+    load: LoadSpread | None = None
+    calibration: Reliability | None = None
 
     @property
-    def mrr(self) -> metrics.Estimate:
+    def mrr(self) -> metrics.BootstrapMean:
         return self.views["answered"].measures["mrr"]
 
 
 class Judge:
     """Holds rankings, by question id, against what happened."""
 
-    def __init__(self, history: History, k: int, seed: int = 0) -> None:
+    def __init__(self, history: TemporalSplit, k: int, seed: int = 0) -> None:
         self._history, self._k, self._seed = history, k, seed
 
-    def full(self, model: str, rankings: Mapping[str, Ranking], speed: float) -> Verdict:
+    def full(self, model: str, rankings: Mapping[str, Ranking], speed: float) -> Evaluation:
         """Judge rankings of the whole community."""
         outcomes, stars = self._history.answered, self._history.stars()
         ranked = [rankings[outcome.question.question_id] for outcome in outcomes]
@@ -75,15 +75,15 @@ class Judge:
         }
         over_time = self._over_time(lists, answerers)
         load, calibration = self._load(rankings.values()), _calibration(ranked, answerers)
-        return Verdict(model, speed, views, over_time, load, calibration)
+        return Evaluation(model, speed, views, over_time, load, calibration)
 
-    def sampled(self, model: str, rankings: Mapping[str, Ranking], speed: float) -> Verdict:
+    def sampled(self, model: str, rankings: Mapping[str, Ranking], speed: float) -> Evaluation:
         """Judge rankings of each question's first answerer among people drawn at random."""
         outcomes = self._history.answered
         lists = [rankings[outcome.question.question_id].users for outcome in outcomes]
         firsts = [outcome.answerers[:1] for outcome in outcomes]
         views = {"answered": self._view(lists, firsts)}
-        return Verdict(model, speed, views, self._over_time(lists, firsts))
+        return Evaluation(model, speed, views, self._over_time(lists, firsts))
 
     def _view(self, lists: list[list[str]], relevant: list[list[str]]) -> View:
         counted = [users for users, wanted in zip(lists, relevant, strict=True) if wanted]
@@ -101,15 +101,15 @@ class Judge:
             for run in np.array_split(np.arange(len(values)), count)
         ]
 
-    def _load(self, rankings: Collection[Ranking]) -> Load:
+    def _load(self, rankings: Collection[Ranking]) -> LoadSpread:
         places = Counter(user for ranking in rankings for user in ranking.users[:TOP])
         answerers = self._history.answerers
         loads = [places[user] for user in answerers | places.keys()]
         coverage = len(answerers & places.keys()) / len(answerers)
-        return Load(coverage, metrics.gini(loads), sorted(places.values(), reverse=True))
+        return LoadSpread(coverage, metrics.gini(loads), sorted(places.values(), reverse=True))
 
 
-def _calibration(rankings: Sequence[Ranking], answerers: list[list[str]]) -> Calibration:
+def _calibration(rankings: Sequence[Ranking], answerers: list[list[str]]) -> Reliability:
     chances = [chance for ranking in rankings for chance in ranking.evidence["chance"][:TOP]]
     answered = [
         user in users
@@ -117,7 +117,7 @@ def _calibration(rankings: Sequence[Ranking], answerers: list[list[str]]) -> Cal
         for user in ranking.users[:TOP]
     ]
     bins = metrics.reliability(chances, answered)
-    return Calibration(metrics.calibration_error(bins), bins)
+    return Reliability(metrics.calibration_error(bins), bins)
 
 
 def _without(left_out: set[str], lists: list[list[str]]) -> list[list[str]]:

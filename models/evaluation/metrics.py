@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from askwho.shared.rankings import DEPTH
+from askwho.shared.contracts.rankings import DEPTH
 
 RESAMPLES = 1000
 BINS = 10
@@ -14,7 +14,7 @@ BINS = 10
 Values = NDArray[np.float64]
 
 
-class Estimate(Struct, frozen=True):
+class BootstrapMean(Struct, frozen=True):
     """A mean over questions, with its 95% bootstrap interval."""
 
     mean: float
@@ -54,14 +54,14 @@ def per_question(
     }
 
 
-def estimates(measures: dict[str, Values], seed: int = 0) -> dict[str, Estimate]:
+def estimates(measures: dict[str, Values], seed: int = 0) -> dict[str, BootstrapMean]:
     """Resample the questions. One seed draws the same ones for every measure and model."""
     table = np.array(list(measures.values()))
     count, random = table.shape[1], np.random.default_rng(seed)
     draws = (np.bincount(random.integers(count, size=count), None, count) for _ in range(RESAMPLES))
     low, high = np.quantile([table @ times / count for times in draws], [0.025, 0.975], axis=0)
     rows = np.column_stack([table.mean(axis=1), low, high]).tolist()
-    return {name: Estimate(*row) for name, row in zip(measures, rows, strict=True)}
+    return {name: BootstrapMean(*row) for name, row in zip(measures, rows, strict=True)}
 
 
 def gini(loads: Sequence[int]) -> float:

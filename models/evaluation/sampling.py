@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from askwho.models.evaluation.history import History, Outcome
-from askwho.models.model import Ranker
-from askwho.shared.facts import Answered, Asked, Commented, Described
-from askwho.shared.rankings import Ranking
+from askwho.models.evaluation.splits import QuestionOutcome, TemporalSplit
+from askwho.models.rankers.interface import Ranker
+from askwho.shared.contracts.facts import Answered, Asked, Commented, Described
+from askwho.shared.contracts.rankings import Ranking
 
 NEGATIVES = 100
 
 _GROUP = "\0sampled"
 
 
-class Sample(NamedTuple):
-    outcome: Outcome
+class SampledQuestion(NamedTuple):
+    outcome: QuestionOutcome
     people: dict[str, tuple[str, ...]]
     """In random order, each with the groups that they really belong to."""
 
@@ -30,7 +30,7 @@ class Sample(NamedTuple):
         return ranking
 
 
-def samples(history: History, seed: int = 0) -> Iterator[Sample]:
+def samples(history: TemporalSplit, seed: int = 0) -> Iterator[SampledQuestion]:
     """For each answered question, its first answerer and others who had answered before it.
 
     An answerer who had never posted is left out, and so is a miss: nobody could have named them.
@@ -55,4 +55,4 @@ def samples(history: History, seed: int = 0) -> Iterator[Sample]:
         people = [user for user in drawn if user not in barred][:NEGATIVES]
         if outcome.answerers[0] in seen:
             people.insert(random.randint(0, len(people)), outcome.answerers[0])
-        yield Sample(outcome, {user: groups.get(user, ()) for user in people})
+        yield SampledQuestion(outcome, {user: groups.get(user, ()) for user in people})

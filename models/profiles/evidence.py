@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from askwho.models.numerics.scalar import lowest_bit, whole
+from askwho.models.numerics.tables import Record, Records, compiled, find, in_place, record
 from askwho.models.profiles.lexicon import MAX_TAGS, MAX_TERMS
-from askwho.models.profiles.quick import lowest_bit, whole
-from askwho.models.profiles.records import DAY, KEPT_ANSWERS, NEVER
-from askwho.models.profiles.tables import Record, Records, compiled, find, in_place, record
-from askwho.shared.facts import Asked
-from askwho.shared.rankings import Ranking
+from askwho.models.profiles.records import KEPT_ANSWERS, NEVER
+from askwho.shared.contracts.facts import Asked
+from askwho.shared.contracts.rankings import Ranking
+from askwho.shared.time_units import DAY
 
 # A question set beside one person's profile.
 COMPARISON = record(

@@ -8,8 +8,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.model import State
-from askwho.models.profiles.tables import (
+from askwho.models.core.model import State
+from askwho.models.numerics.tables import (
     LARGE,
     Records,
     claim,
@@ -19,7 +19,7 @@ from askwho.models.profiles.tables import (
     record,
     unpacked,
 )
-from askwho.shared.facts import Document
+from askwho.shared.contracts.facts import Document
 from askwho.shared.text import term
 
 MAX_TAGS = 32

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from askwho.models.model import State
+from askwho.models.core.model import State
+from askwho.models.numerics.scalar import F, dot
+from askwho.models.numerics.tables import Records, compiled, largest
 from askwho.models.profiles.lexicon import Bag
-from askwho.models.profiles.quick import F, dot
-from askwho.models.profiles.tables import Records, compiled, largest
 
 AXES = 32
 _MOST_KEYS = 16384

@@ -6,8 +6,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from askwho.models.lda import TOPICS
-from askwho.models.model import State
+from askwho.models.core.model import State
+from askwho.models.numerics.tables import Pool, Record, Records, grown, packed, unpacked
 from askwho.models.profiles import evidence, updates
 from askwho.models.profiles.lexicon import Bag, Lexicon, tag_keys
 from askwho.models.profiles.meanings import Meanings
@@ -15,7 +15,6 @@ from askwho.models.profiles.records import (
     ANSWER,
     ASKING,
     COMMENTING,
-    DAY,
     HELPER,
     KEPT_ANSWERS,
     KEPT_SAID,
@@ -27,8 +26,8 @@ from askwho.models.profiles.records import (
     QUESTION,
     TALLY,
 )
-from askwho.models.profiles.tables import Pool, Record, Records, grown, packed, unpacked
-from askwho.shared.facts import (
+from askwho.models.topics.lda import TOPICS
+from askwho.shared.contracts.facts import (
     Answered,
     Asked,
     Commented,
@@ -38,7 +37,8 @@ from askwho.shared.facts import (
     Profiled,
     Withdrawn,
 )
-from askwho.shared.rankings import EVIDENCE, Ranking
+from askwho.shared.contracts.rankings import EVIDENCE, Ranking
+from askwho.shared.time_units import DAY
 
 
 class Profiles:

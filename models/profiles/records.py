@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from askwho.models.lda import TOPICS
+from askwho.models.numerics.tables import LARGE, inlined, record
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.meanings import AXES
-from askwho.models.profiles.tables import LARGE, inlined, record
+from askwho.models.topics.lda import TOPICS
 
-DAY = 86400.0
 NEVER = -1e9
 MONTH, YEAR = 30.0, 365.0
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.profiles.quick import whole
+from askwho.models.numerics.scalar import whole
+from askwho.models.numerics.tables import Record, Records, claim, find, in_place, promote
 from askwho.models.profiles.records import (
     ANSWERING,
     CLOCK,
@@ -22,7 +23,6 @@ from askwho.models.profiles.records import (
     is_weekend,
     tie_key,
 )
-from askwho.models.profiles.tables import Record, Records, claim, find, in_place, promote
 
 _PAUSE = 0.25
 _CLOCK_FADE, _HABIT_FADE = 0.995, 0.98

@@ -8,7 +8,7 @@ from askwho.services.cli.deployment import deployment, print_json, printable
 from askwho.shared.settings import Settings
 
 if TYPE_CHECKING:
-    from askwho.shared.queries import Advice
+    from askwho.shared.contracts.queries import Advice
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,14 +20,14 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.services.adviser import Advisers
-    from askwho.shared.queries import parse_query
+    from askwho.services.query.service import QueryServiceCache
+    from askwho.shared.contracts.queries import parse_query
 
     query = parse_query(
         text=" ".join(args.text), tags=args.tag, limit=args.limit, explain=args.explain
     )
     with deployment(settings) as context:
-        advice = Advisers(context).of(settings.community).advise(query)
+        advice = QueryServiceCache(context).of(settings.community).ask(query)
     if args.json:
         print_json(advice)
     else:

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from askwho.services.cli.source_options import add_source_arguments, open_source
-from askwho.shared.events import encode_event
+from askwho.shared.contracts.events import encode_event
 from askwho.shared.settings import Settings
 
 

@@ -9,13 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from askwho.services.cli.deployment import deployment, print_json
+from askwho.shared.contracts.dead_letters import DeadLetter
+from askwho.shared.contracts.events import Event, decode_event, stamped
 from askwho.shared.errors import AskwhoError, InvalidEventError
-from askwho.shared.events import Event, decode_event, stamped
-from askwho.shared.records import DeadLetter
 from askwho.shared.settings import Settings
 
 if TYPE_CHECKING:
-    from askwho.services.service import Context
+    from askwho.services.core.service import Context
 
 
 class _Listed(msgspec.Struct):
@@ -75,8 +75,8 @@ def _corrected(letters: list[DeadLetter], listing: BinaryIO) -> list[DeadLetter]
 
 
 def _resubmit(context: "Context", letters: list[DeadLetter]) -> None:
-    from askwho.shared import broker
-    from askwho.shared.client import Client
+    from askwho.shared.kafka import topics
+    from askwho.shared.kafka.client import Client
 
     settings = context.settings
     valid: dict[str, Event] = {}
@@ -84,7 +84,7 @@ def _resubmit(context: "Context", letters: list[DeadLetter]) -> None:
     for letter in letters:
         topic = letter.origin.partition("/")[0].removeprefix(settings.topic_prefix)
         try:
-            event = decode_event(letter.payload, broker.INPUTS.get(topic), settings.community)
+            event = decode_event(letter.payload, topics.INPUTS.get(topic), settings.community)
             valid[letter.origin] = stamped(event, letter.created_at.timestamp())
         except InvalidEventError as error:
             causes.append(f"{letter.origin}: {error}")

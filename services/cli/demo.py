@@ -13,7 +13,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.services import demo
+    from askwho.services.jobs import demo
 
     if settings.broker:
         demo.feed(settings, args.seconds)

@@ -11,14 +11,14 @@ from askwho.shared.errors import AskwhoError
 from askwho.shared.settings import Settings
 
 if TYPE_CHECKING:
-    from askwho.services.service import Context
+    from askwho.services.core.service import Context
 
 
 @contextmanager
 def deployment(settings: Settings, create: bool = False) -> Iterator["Context"]:
     from sqlalchemy.exc import DBAPIError
 
-    from askwho.services.service import Context
+    from askwho.services.core.service import Context
     from askwho.shared.store.database import Database, cause_of
 
     with Database.open(settings.database, create) as database:

@@ -39,7 +39,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.shared.rankings import DEPTH
+    from askwho.shared.contracts.rankings import DEPTH
 
     if not 1 <= args.k <= DEPTH:
         raise AskwhoError(f"-k must be from 1 to {DEPTH}")
@@ -47,21 +47,21 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
     if args.report:
         _check_report(args.report)
 
-    from askwho.services.evaluation.comparison import Plan, compare
-    from askwho.services.evaluation.tables import as_text
+    from askwho.services.jobs.evaluate.comparison import Plan, compare
+    from askwho.services.jobs.evaluate.tables import as_text
 
     gc.set_threshold(100_000)  # a history is many objects, with hardly any cycles
     with open_source(args, settings) as events:
         comparison = compare(events, Plan(models, args.protocol, args.dev, args.k), settings)
         print(msgspec.json.encode(comparison).decode() if args.json else as_text(comparison))
         if args.report:
-            from askwho.services.evaluation.report import as_html
+            from askwho.services.jobs.evaluate.report import as_html
 
             args.report.write_text(as_html(comparison), encoding="utf-8")
 
 
 def _models(chosen: str | None, settings: Settings) -> list[str]:
-    from askwho.models.rankers import FITTED, SERVED
+    from askwho.models.rankers.registry import FITTED, SERVED
 
     known = [*SERVED, *FITTED]
     if chosen == "all":

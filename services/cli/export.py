@@ -18,7 +18,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.services import backup
+    from askwho.services.jobs import backup
 
     with deployment(settings) as context:
         print(f"Exported {backup.export(context.database, args.file):,} rows.", file=sys.stderr)

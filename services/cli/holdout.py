@@ -8,7 +8,7 @@ from askwho.services.cli.deployment import deployment, print_json
 from askwho.shared.settings import Duration, Settings
 
 if TYPE_CHECKING:
-    from askwho.services.notifier.holdout import Estimate
+    from askwho.services.query.holdout import Estimate
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.services.notifier import holdout
+    from askwho.services.query import holdout
 
     with deployment(settings) as context, context.database.read() as connection:
         report = holdout.report(context, connection, settings.community, float(args.window))

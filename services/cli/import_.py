@@ -14,9 +14,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.services import backup
-    from askwho.services.runtime.history import load_history
-    from askwho.shared.client import Client
+    from askwho.services.jobs import backup
+    from askwho.services.jobs.import_history import load_history
+    from askwho.shared.kafka.client import Client
     from askwho.shared.store.notes import Notes
 
     gc.set_threshold(100_000)

@@ -30,7 +30,9 @@ COMMANDS = {
     "schema": "print the JSON Schema of a message",
 }
 
-_FAUST_DRIVER = "askwho.services.runtime.faust_driver"  # Faust logs under its subclasses' names
+_FAUST_DRIVER = (
+    "askwho.services.runtime.kafka.faust_driver"  # Faust logs under its subclasses' names
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -12,7 +12,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.shared.client import Client
+    from askwho.shared.kafka.client import Client
 
     with open_source(args, settings) as events, Client(settings=settings) as client:
         print(f"Published {client.publish(events):,} events.", file=sys.stderr)

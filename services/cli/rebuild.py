@@ -18,7 +18,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, settings: Settings) -> None:
     from tqdm import tqdm
 
-    from askwho.services.rebuild import rebuild
+    from askwho.services.jobs.rebuild import rebuild
 
     if args.background:
         os.nice(5)

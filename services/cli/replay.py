@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, BinaryIO
 import msgspec
 
 from askwho.services.cli.source_options import add_source_arguments, open_source
+from askwho.shared.contracts.recommendations import decode_recommendation
 from askwho.shared.errors import AskwhoError
-from askwho.shared.records import decode_recommendation
 from askwho.shared.settings import Settings
 
 if TYPE_CHECKING:
-    from askwho.shared.batches import Outgoing, RankingBatch
+    from askwho.shared.contracts.batches import Outgoing, RankingBatch
 
 
 class _Ranked(msgspec.Struct, gc=False):
@@ -37,7 +37,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.services.runtime.replay import replay
+    from askwho.services.jobs.replay import replay
 
     statuses: Counter[str] = Counter()
     with open_source(args, settings) as events, ExitStack() as files:

@@ -6,14 +6,15 @@ from typing import Any
 
 import msgspec
 
-from askwho.shared import events, queries, records
+from askwho.shared.contracts import events, queries, recommendations
+from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.settings import Settings
 
 MESSAGES: dict[str, Any] = {
     "event": events.Event,
     **events.TYPES,
-    "recommendation": records.Recommendation,
-    "dead-letter": records.DeadLetter,
+    "recommendation": recommendations.Recommendation,
+    "dead-letter": DeadLetter,
     "query": queries.Query,
     "advice": queries.Advice,
     "why-not": queries.WhyNot,

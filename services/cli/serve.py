@@ -27,17 +27,17 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
 
 
 async def _serve(settings: Settings, services: list[str]) -> None:
-    from askwho.services.runtime.process import serve
-    from askwho.services.service import Context
+    from askwho.services.core.service import Context
+    from askwho.services.server.process import serve
     from askwho.shared.store.database import Database
 
     with Database.open(settings.database) as database:
         context = Context(settings, database)
         if settings.broker:
-            from askwho.services.runtime.cluster import Cluster
+            from askwho.services.runtime.kafka.runtime import KafkaRuntime
 
-            await serve(context, Cluster(context, services), services)
+            await serve(context, KafkaRuntime(context, services), services)
         else:
-            from askwho.services.runtime.embedded import Embedded
+            from askwho.services.runtime.embedded.runtime import EmbeddedRuntime
 
-            await serve(context, Embedded(context), services)
+            await serve(context, EmbeddedRuntime(context), services)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from askwho.shared.events import Event
+from askwho.shared.contracts.events import Event
 from askwho.shared.settings import Settings
 
 if TYPE_CHECKING:
-    from askwho.services.sources.memory import Notes
+    from askwho.services.connectors.core.note_cache import NoteStore
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,19 +33,19 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def open_source(
-    args: argparse.Namespace, settings: Settings, notes: "Notes | None" = None
+    args: argparse.Namespace, settings: Settings, notes: "NoteStore | None" = None
 ) -> Iterator[Iterator[Event]]:
     """The sources' events in time order. A source that can't be read raises on entry.
 
     Finish all output inside the block: leaving it prints the summary, and then raises
     `AskwhoError` if there were bad rows. A command that feeds a deployment passes its `notes`.
     """
-    from askwho.services.sources import Tally, read
+    from askwho.services.sources import ReadStats, read
 
-    tally = Tally()
-    events = read(args.sources, settings, date_order=args.date_order, notes=notes, tally=tally)
+    stats = ReadStats()
+    events = read(args.sources, settings, date_order=args.date_order, notes=notes, stats=stats)
     with closing(events):
         yield events
-    print(tally.summary(), file=sys.stderr)
+    print(stats.summary(), file=sys.stderr)
     if not args.skip_bad:
-        tally.check()
+        stats.check()

@@ -16,7 +16,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.shared.client import Client
+    from askwho.shared.kafka.client import Client
 
     records = Client(settings=settings).records(not args.new, args.wait)
     for record in islice(records, args.count and max(args.count, 0)):

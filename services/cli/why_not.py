@@ -13,7 +13,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
-    from askwho.services.notifier.why_not import why_not
+    from askwho.services.query.why_not import why_not
 
     with deployment(settings) as context, context.database.read() as connection:
         answer = why_not(connection, settings.community, args.question_id, args.user_id)

@@ -1,1 +1,1 @@
-"""The gateway: the HTTP API."""
+"""The gateway: the HTTP API, the webhooks' endpoints and the console."""

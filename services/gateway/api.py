@@ -11,15 +11,15 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 from sqlalchemy import Connection
 
+from askwho.services.core.service import Context
 from askwho.services.gateway.endpoints import Endpoint
-from askwho.services.notifier import holdout
-from askwho.services.notifier.why_not import why_not
-from askwho.services.runtime.runtime import Runtime
-from askwho.services.service import Context
+from askwho.services.query import holdout
+from askwho.services.query.why_not import why_not
+from askwho.services.runtime.interface import Runtime
+from askwho.shared.contracts.events import CommunityId, Event, Id, decode_event
+from askwho.shared.contracts.queries import Advice, Query, WhyNot
+from askwho.shared.contracts.recommendations import Recommendation
 from askwho.shared.errors import InvalidEventError
-from askwho.shared.events import CommunityId, Event, Id, decode_event
-from askwho.shared.queries import Advice, Query, WhyNot
-from askwho.shared.records import Recommendation
 from askwho.shared.settings import Mode
 from askwho.shared.store import communities, ledger
 
@@ -107,9 +107,7 @@ class Api:
 
     async def ask(self, query: Query) -> Advice:
         """Who knows about this? Invites nobody."""
-        return await self.runtime.consult(
-            self.community(query), lambda adviser: adviser.advise(query)
-        )
+        return await self.runtime.query(self.community(query), lambda queries: queries.ask(query))
 
     async def why_not(self, query: WhyNotQuery) -> WhyNot:
         """Why someone was, or was not, invited to a question."""

@@ -6,10 +6,10 @@ from aiohttp import web
 from prometheus_client import disable_created_metrics
 from prometheus_client.aiohttp import make_aiohttp_handler
 
+from askwho.services.core.service import Context
 from askwho.services.gateway.endpoints import MAX_REQUEST_BYTES, openapi
 from askwho.services.gateway.guard import guard, is_loopback, respond
-from askwho.services.runtime.runtime import Runtime
-from askwho.services.service import Context
+from askwho.services.runtime.interface import Runtime
 from askwho.shared import metrics
 from askwho.shared.errors import AskwhoError
 
@@ -42,10 +42,10 @@ def make_app(
 
 def _add_gateway(app: web.Application, context: Context, runtime: Runtime, simulated: bool) -> None:
     # The other services' processes start sooner and stay smaller without these.
-    from askwho.services.console.api import ConsoleApi
-    from askwho.services.console.pages import page_routes
     from askwho.services.gateway.api import Api
-    from askwho.services.webhooks.routes import webhook_routes
+    from askwho.services.gateway.console.api import ConsoleApi
+    from askwho.services.gateway.console.pages import page_routes
+    from askwho.services.gateway.webhooks import webhook_routes
     from askwho.shared.store.notes import Notes
 
     api = Api(context, runtime)

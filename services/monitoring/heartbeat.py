@@ -17,7 +17,8 @@ from prometheus_client.metrics import MetricWrapperBase
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import SQLAlchemyError
 
-from askwho.services.runtime.runtime import Runtime, pause
+from askwho.services.core.tasks import pause
+from askwho.services.runtime.interface import Runtime
 from askwho.shared import metrics
 from askwho.shared.store.database import Database, cause_of
 from askwho.shared.store.schema import workers

@@ -14,19 +14,19 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import SQLAlchemyError
 
-from askwho.models.baselines.counts import Recent
-from askwho.models.prices import DAY
-from askwho.models.scoring.tally import Tally
-from askwho.services.monitoring import recent
-from askwho.services.notifier.rules import Eligibility
-from askwho.services.runtime.runtime import pause
-from askwho.services.service import Context
+from askwho.models.invitations.eligibility import Eligibility
+from askwho.models.rankers.simple.counts import Recent
+from askwho.models.rankers.simple.decayed_counts import DecayedCounts
+from askwho.services.core.service import Context
+from askwho.services.core.tasks import pause
 from askwho.shared import metrics
-from askwho.shared.events import Question
-from askwho.shared.facts import Answered, Asked, Withdrawn
-from askwho.shared.roster import Roster
+from askwho.shared.contracts.events import Question
+from askwho.shared.contracts.facts import Answered, Asked, Withdrawn
+from askwho.shared.state.roster import Roster
+from askwho.shared.state.threads import Thread
+from askwho.shared.store import recent
 from askwho.shared.store.schema import communities, invitations, recommendations, routes
-from askwho.shared.threads import Thread
+from askwho.shared.time_units import DAY
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class _Baseline:
     """Invites the most active people who may be invited, first come first served."""
 
     def __init__(self, daily_limit: int) -> None:
-        self.activity, self.roster = Tally(Recent.half_life), Roster()
+        self.activity, self.roster = DecayedCounts(Recent.half_life), Roster()
         self._daily_limit = daily_limit
         self._loads: defaultdict[float, Counter[str]] = defaultdict(Counter)
         self._spent: defaultdict[float, set[str]] = defaultdict(set)

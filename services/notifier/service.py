@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from heapq import nsmallest
 
-from askwho.services.notifier.minutes import Minutes
-from askwho.services.notifier.outlook import Outlook
-from askwho.services.notifier.sitting import Decision, Sitting
-from askwho.services.service import Context, Service
+from askwho.services.core.service import Context, Service
+from askwho.services.notifier.decision_writer import DecisionWriter
+from askwho.services.notifier.routing import Decision, RoutingTransaction
+from askwho.services.notifier.state import NotifierState
 from askwho.shared import metrics
-from askwho.shared.batches import Outgoing, RankingBatch
+from askwho.shared.contracts.batches import Outgoing, RankingBatch
 from askwho.shared.store import journal, ledger, parked
 
 log = logging.getLogger(__name__)
@@ -34,12 +34,12 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
     ) -> None:
         super().__init__(context, community, publish)
         with context.database.read() as connection:
-            self._outlook = Outlook(context, community, connection)
+            self._state = NotifierState(context, community, connection)
         self._marked = self.lease.published_through
         self._deliver_backlog()
 
     @classmethod
-    def waiting(cls, context: Context) -> list[str]:
+    def pending_communities(cls, context: Context) -> list[str]:
         with context.database.read() as connection:
             found = ledger.with_records_undelivered(connection) | parked.communities(connection)
             if context.settings.clock == "wall":
@@ -51,16 +51,16 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
         if self.context.settings.clock == "event":
             self._play(batch, question_ids)
         elif question_ids:
-            with self._sitting(question_ids) as sitting:
+            with self._transaction(question_ids) as routing:
                 now = self.context.now()
                 for ranked in batch.ranked:
-                    sitting.admit(ranked, batch.model, now, journal.END)
+                    routing.admit(ranked, batch.model, now, journal.END)
         if batch.received_at:
             waited = time.time() - batch.received_at
             for _ in batch.ranked:
                 metrics.LATENCY_SECONDS.observe(max(waited, 0))
 
-    def attend(self) -> None:
+    def resume_pending(self) -> None:
         with self.context.database.write() as connection:
             self.lease.hold(connection)  # what waits may be the work of a later holder
             batches = parked.batches(connection, self.community)
@@ -70,12 +70,12 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
                 parked.remove(connection, batch)
 
     def tick(self) -> bool:
-        now, timers = self.context.now(), self._outlook.timers
+        now, timers = self.context.now(), self._state.timers
         due = self.context.settings.clock == "wall" and bool(timers) and timers[0][0] < now
         if due:
             soonest = {id_ for due_at, id_ in nsmallest(_WAVES_A_TICK, timers) if due_at < now}
-            with self._sitting(soonest) as sitting:
-                sitting.fire(now, journal.END, now)
+            with self._transaction(soonest) as routing:
+                routing.fire(now, journal.END, now)
         self.close()
         return due
 
@@ -86,40 +86,42 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
             self._marked = self.lease.published_through
 
     def _play(self, batch: RankingBatch, question_ids: set[str]) -> None:
-        end, timers = max(batch.clocks), self._outlook.timers
+        end, timers = max(batch.clocks), self._state.timers
         if timers and timers[0][0] < end:
             question_ids |= {question_id for due_at, question_id in timers if due_at < end}
         if not question_ids:
             return
         at_entry = {ranked.seq: ranked for ranked in batch.ranked}
-        with self._sitting(question_ids) as sitting:
+        with self._transaction(question_ids) as routing:
             for seq, now in enumerate(batch.clocks, batch.first):
-                sitting.fire(now, seq - 1)
+                routing.fire(now, seq - 1)
                 if ranked := at_entry.get(seq):
-                    sitting.admit(ranked, batch.model, now, seq)
+                    routing.admit(ranked, batch.model, now, seq)
 
     @contextmanager
-    def _sitting(self, question_ids: set[str]) -> Iterator[Sitting]:
+    def _transaction(self, question_ids: set[str]) -> Iterator[RoutingTransaction]:
         """Decide in one transaction, and publish once it is committed."""
         context, community = self.context, self.community
         with context.database.write() as connection:
             self.lease.hold(connection)
-            outlook = self._outlook = self._outlook.refreshed(connection)
-            sitting = Sitting(context, community, connection, outlook, question_ids)
-            yield sitting
-            sitting.save_routes()
-            minutes = Minutes(connection, community, sitting.decisions, sitting.mode == "shadow")
-            records = minutes.write(outlook.last_number + 1)
+            state = self._state = self._state.refreshed(connection)
+            routing = RoutingTransaction(context, community, connection, state, question_ids)
+            yield routing
+            routing.save_routes()
+            writer = DecisionWriter(
+                connection, community, routing.decisions, routing.mode == "shadow"
+            )
+            records = writer.write(state.last_number + 1)
             if context.durable:
-                minutes.queue(outlook.last_number + 1, context.settings, time.time())
-        outlook.last_number += len(sitting.decisions)
-        self._count(sitting.decisions)
+                writer.queue(state.last_number + 1, context.settings, time.time())
+        state.last_number += len(routing.decisions)
+        self._count(routing.decisions)
         if records:
             self.publish(records)
-        self.lease.published_through = outlook.last_number
+        self.lease.published_through = state.last_number
 
     def _deliver_backlog(self) -> None:
-        while self.lease.published_through < self._outlook.last_number:
+        while self.lease.published_through < self._state.last_number:
             with self.context.database.read() as connection:
                 mark = self.lease.published_through
                 through, records = ledger.records_after(connection, self.community, mark)

@@ -4,10 +4,10 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
-from askwho.services.profiler.narrator import Narrator
-from askwho.services.profiler.scribe import deletion_of
-from askwho.shared.events import Answer, Event, Question
-from askwho.shared.facts import Answered, Asked, Commented, Document, Fact
+from askwho.services.profiler.fact_extractor import FactExtractor
+from askwho.services.profiler.journal_writer import deletion_of
+from askwho.shared.contracts.events import Answer, Event, Question
+from askwho.shared.contracts.facts import Answered, Asked, Commented, Document, Fact
 from askwho.shared.store import journal
 from askwho.shared.store.database import contains, in_parts
 from askwho.shared.store.schema import journal as table
@@ -32,13 +32,13 @@ def erase_entries(
     for question_id, entries in journal.entries_by_thread(
         connection, community, question_ids
     ).items():
-        narrator = Narrator(question_id, journal.fold(entries))
+        extractor = FactExtractor(question_id, journal.fold(entries))
         for seq, _, event in entries:
             # An edit needn't name its author, so the post's id decides whose text it is.
             if _post_of(event) in posts and (deletion := deletion_of(event)):
                 events[seq] = (question_id, event)
-                narrator.thread.apply(deletion, at)
-        facts += narrator.changes(at)
+                extractor.thread.apply(deletion, at)
+        facts += extractor.changes(at)
     blanks = {seq: journal.event_columns(deletion_of(e), q) for seq, (q, e) in events.items()}
     journal.rewrite(connection, community, blanks)
     asked = {post[1] for post in posts if post and post[0] == "question"}

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from askwho.shared import metrics
-from askwho.shared.batches import EventBatch
+from askwho.shared.contracts.batches import EventBatch
+from askwho.shared.contracts.dead_letters import DeadLetter
+from askwho.shared.contracts.events import MAX_EVENT_BYTES, Event, decode_event, stamped
 from askwho.shared.errors import InvalidEventError
-from askwho.shared.events import MAX_EVENT_BYTES, Event, decode_event, stamped
-from askwho.shared.records import DeadLetter
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from itertools import groupby
 
 from sqlalchemy import Connection
 
-from askwho.services.profiler import erasure, topical
-from askwho.services.profiler.scribe import Draft, Scribe
-from askwho.services.service import Context, Service
+from askwho.services.core.service import Context, Service
+from askwho.services.profiler import annotation, erasure
+from askwho.services.profiler.journal_writer import JournalWriter, NewEntry
 from askwho.shared import metrics
-from askwho.shared.batches import EventBatch, Update, UpdateBatch
-from askwho.shared.events import Erase, Event, seconds
-from askwho.shared.facts import Forgotten
+from askwho.shared.contracts.batches import EventBatch, Update, UpdateBatch
+from askwho.shared.contracts.events import Erase, Event, seconds
+from askwho.shared.contracts.facts import Forgotten
 from askwho.shared.store import (
     communities,
     dead_letters,
@@ -39,18 +39,18 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             communities.register(connection, community, context.settings.max_communities)
         super().__init__(context, community, publish)
         with context.database.read() as connection:
-            self._scribe = Scribe(context, community, connection)
+            self._writer = JournalWriter(context, community, connection)
             generation = communities.get(connection, community).generation
-        self.replica = topical.open_interests(context, community, generation)
-        if generation and not self.replica.position:
+        self.checkpointed = annotation.open_topic_model(context, community, generation)
+        if generation and not self.checkpointed.position:
             # The rebuilt model is lost, so all that called for that rebuild does so again.
             with context.database.write() as connection:
                 self.lease.hold(connection)
                 self._note_rebuild(connection, generation, through=0)
-        topical.catch_up(self.replica)
+        annotation.catch_up(self.checkpointed)
 
     @classmethod
-    def waiting(cls, context: Context) -> list[str]:
+    def pending_communities(cls, context: Context) -> list[str]:
         with context.database.read() as connection:
             return snapshots.rebuilt(connection, cls.name)
 
@@ -60,20 +60,20 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             updates = self._erase(events) if erasing else self._record(events, batch.history)
             if updates:
                 self._announce(updates, batch.received_at)
-        self.replica.save_if_due(self.lease)
+        self.checkpointed.save_if_due(self.lease)
 
     def tick(self) -> bool:
-        self.replica.save_if_due(self.lease)
-        self.replica.purge_if_due()
+        self.checkpointed.save_if_due(self.lease)
+        self.checkpointed.purge_if_due()
         return False
 
-    def attend(self) -> None:
+    def resume_pending(self) -> None:
         """Change over to a rebuilt model, giving the entries since the rebuild its topics."""
-        database, generation = self.context.database, self.replica.generation + 1
-        replica = topical.open_interests(self.context, self.community, generation)
-        rebuilt_through = replica.position
-        while rebuilt_through and (updates := replica.unread()):
-            entries = topical.annotate(replica, [u.facts for u in updates], updates[-1].seq)
+        database, generation = self.context.database, self.checkpointed.generation + 1
+        checkpointed = annotation.open_topic_model(self.context, self.community, generation)
+        rebuilt_through = checkpointed.position
+        while rebuilt_through and (updates := checkpointed.unread()):
+            entries = annotation.annotate(checkpointed, [u.facts for u in updates], updates[-1].seq)
             changes = {
                 update.seq: {"facts": journal.encode_facts(facts)}
                 for update, facts in zip(updates, entries, strict=True)
@@ -88,13 +88,13 @@ class Profiler(Service[EventBatch, UpdateBatch]):
                 return
             self._note_rebuild(connection, generation, rebuilt_through)
             snapshots.discard_before(connection, self.community, generation)
-        self.replica = replica
+        self.checkpointed = checkpointed
         metrics.REBUILDS.inc()
         log.info("%r now uses its rebuilt models", self.community)
         self._announce([])
 
     def close(self) -> None:
-        self.replica.save(self.lease)
+        self.checkpointed.save(self.lease)
 
     def _note_rebuild(self, connection: Connection, generation: int, through: int) -> None:
         late = journal.count_late(connection, self.community, through)
@@ -107,12 +107,12 @@ class Profiler(Service[EventBatch, UpdateBatch]):
         )
 
     def _announce(self, updates: list[Update], received_at: float = 0) -> None:
-        generation, through = self.replica.generation, self.replica.position
+        generation, through = self.checkpointed.generation, self.checkpointed.position
         self.publish(UpdateBatch(self.community, generation, through, updates, received_at))
 
     def _record(self, events: list[Event], history: bool) -> list[Update]:
         with self.context.database.read() as connection:
-            drafts, found_votes = self._scribe.draft(connection, events)
+            drafts, found_votes = self._writer.draft(connection, events)
         if not drafts:
             return []
         self._annotate(drafts)
@@ -127,9 +127,9 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             metrics.EVENTS.labels(kind).inc(count)
         return [draft.update(history) for draft in drafts]
 
-    def _annotate(self, drafts: list[Draft]) -> None:
+    def _annotate(self, drafts: list[NewEntry]) -> None:
         facts = [draft.facts for draft in drafts]
-        annotated = topical.annotate(self.replica, facts, drafts[-1].place.seq)
+        annotated = annotation.annotate(self.checkpointed, facts, drafts[-1].place.seq)
         for draft, draft_facts in zip(drafts, annotated, strict=True):
             draft.facts = draft_facts
 
@@ -142,9 +142,9 @@ class Profiler(Service[EventBatch, UpdateBatch]):
                 dead_letters.erase(
                     connection, self.community, event.user_id, self.context.settings.community
                 )
-                if not self._scribe.is_erased(event.user_id):
+                if not self._writer.is_erased(event.user_id):
                     updates.append(self._erase_one(connection, event))
-                    self._scribe = Scribe(self.context, self.community, connection)
+                    self._writer = JournalWriter(self.context, self.community, connection)
         metrics.EVENTS.labels("erase").inc(len(updates))
         return updates
 
@@ -152,15 +152,15 @@ class Profiler(Service[EventBatch, UpdateBatch]):
         self.context.progress()
         community, user_id = self.community, event.user_id
         digest = self.context.database.person(community, user_id)
-        place = self._scribe.advance(seconds(event.created_at))
+        place = self._writer.advance(seconds(event.created_at))
         # Otherwise the notifier could write the id back before it has seen the tombstone.
         leases.exclude(connection, community, "notifier")
         facts, asked = erasure.erase_entries(connection, community, user_id, place.at)
         ledger.erase(connection, community, user_id, asked)
         parked.erase(connection, community, user_id)
         key = self.context.database.digest("erase", digest)
-        draft = Draft(place, key, None, None, [*facts, Forgotten(place.at, digest)])
+        draft = NewEntry(place, key, None, None, [*facts, Forgotten(place.at, digest)])
         self._annotate([draft])
         journal.append(connection, [draft.row(community, history=False)])
-        journal.bury(connection, community, digest, place.seq, self.context.now())
+        journal.add_tombstone(connection, community, digest, place.seq, self.context.now())
         return draft.update(history=False)

@@ -5,7 +5,7 @@ import gc
 from collections.abc import Collection
 
 from askwho.shared import text
-from askwho.shared.facts import Answered, Asked, Fact
+from askwho.shared.contracts.facts import Answered, Asked, Fact
 from askwho.shared.settings import Settings
 
 
@@ -14,15 +14,16 @@ def warm_up(
 ) -> None:
     """Each service imports only its own models: the scorer alone needs torch."""
     if "profiler" in services:
-        from askwho.models.interests import Interests
+        from askwho.models.topics.topic_model import TopicModel
 
-        Interests(settings.seed).apply(_facts())
+        TopicModel(settings.seed).apply(_facts())
     if "scorer" in services:
-        from askwho.models.rankers import make_ranker
+        from askwho.models.rankers.registry import make_ranker
 
         make_ranker(settings.model, settings.seed, settings.device).apply(_facts())
     if "notifier" in services:
-        from askwho.models.prices import DAY, Prices
+        from askwho.models.invitations.prices import Prices
+        from askwho.shared.time_units import DAY
 
         prices = Prices()
         prices.note(0, [("someone", 0.5)])

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 
-from askwho.models.model import Ranker
-from askwho.models.rankers import make_ranker
-from askwho.services.monitoring.learning import note_learning
-from askwho.services.replica import Replica
-from askwho.services.service import Context, Service
+from askwho.models.rankers.interface import Ranker
+from askwho.models.rankers.registry import make_ranker
+from askwho.services.core.checkpoints import CheckpointedModel
+from askwho.services.core.service import Context, Service
+from askwho.services.scorer.training_metrics import report_training
 from askwho.shared import metrics
-from askwho.shared.batches import Ranked, RankingBatch, Update, UpdateBatch
-from askwho.shared.facts import Asked
-from askwho.shared.rankings import Ranking
+from askwho.shared.contracts.batches import Ranked, RankingBatch, Update, UpdateBatch
+from askwho.shared.contracts.facts import Asked
+from askwho.shared.contracts.rankings import Ranking
 from askwho.shared.store import communities, journal
 
 
-def open_ranker(context: Context, community: str, generation: int) -> Replica[Ranker]:
+def open_ranker(context: Context, community: str, generation: int) -> CheckpointedModel[Ranker]:
     settings = context.settings
-    return Replica(
+    return CheckpointedModel(
         context,
         community,
         Scorer.name,
@@ -25,9 +25,9 @@ def open_ranker(context: Context, community: str, generation: int) -> Replica[Ra
     )
 
 
-def advance(replica: Replica[Ranker], updates: list[Update]) -> list[Ranking]:
+def advance(checkpointed: CheckpointedModel[Ranker], updates: list[Update]) -> list[Ranking]:
     """Feed a ranker the entries that come next."""
-    return replica.feed([fact for update in updates for fact in update.facts], updates[-1].seq)
+    return checkpointed.feed([fact for update in updates for fact in update.facts], updates[-1].seq)
 
 
 class Scorer(Service[UpdateBatch, RankingBatch]):
@@ -45,13 +45,13 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
         super().__init__(context, community, publish)
         with context.database.read() as connection:
             generation = communities.get(connection, community).generation
-        self.replica = open_ranker(context, community, generation)
+        self.checkpointed = open_ranker(context, community, generation)
         self._marked = self.lease.published_through
         self._target = 0
         self._seen_head = 0
 
     @classmethod
-    def waiting(cls, context: Context) -> list[str]:
+    def pending_communities(cls, context: Context) -> list[str]:
         with context.database.read() as connection:
             return journal.ahead_of(connection, cls.name)
 
@@ -62,15 +62,15 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
                     return  # Kafka has kept it from before the database was restored
         self._follow(batch.generation)
         self._target = max(self._target, batch.through)
-        if batch.through <= self.replica.position:
+        if batch.through <= self.checkpointed.position:
             return
-        updates = [update for update in batch.updates if update.seq > self.replica.position]
-        adjoins = updates and updates[0].seq == self.replica.position + 1
-        if not adjoins or batch.generation != self.replica.generation:
-            updates = self.replica.unread(self._target)
+        updates = [update for update in batch.updates if update.seq > self.checkpointed.position]
+        adjoins = updates and updates[0].seq == self.checkpointed.position + 1
+        if not adjoins or batch.generation != self.checkpointed.generation:
+            updates = self.checkpointed.unread(self._target)
         self._score(updates, batch.received_at)
 
-    def attend(self) -> None:
+    def resume_pending(self) -> None:
         """Read what no batch has announced for a while, as after a profiler's crash."""
         with self.context.database.read() as connection:
             generation = communities.get(connection, self.community).generation
@@ -80,26 +80,26 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
         self._seen_head = head
 
     def tick(self) -> bool:
-        if self.replica.position < self._target:
-            self._score(self.replica.unread(self._target))
+        if self.checkpointed.position < self._target:
+            self._score(self.checkpointed.unread(self._target))
         else:
-            self.replica.save_if_due(self.lease)
-        self.replica.purge_if_due()
-        note_learning(self.context.settings.model, self.replica.model)
+            self.checkpointed.save_if_due(self.lease)
+        self.checkpointed.purge_if_due()
+        report_training(self.context.settings.model, self.checkpointed.model)
         self._mark()
-        return self.replica.position < self._target
+        return self.checkpointed.position < self._target
 
     def close(self) -> None:
-        self.replica.save(self.lease)
+        self.checkpointed.save(self.lease)
         self._mark()
 
     def _follow(self, generation: int) -> None:
-        if generation > self.replica.generation:
-            self._target = max(self._target, self.replica.position)
-            self.replica = open_ranker(self.context, self.community, generation)
+        if generation > self.checkpointed.generation:
+            self._target = max(self._target, self.checkpointed.position)
+            self.checkpointed = open_ranker(self.context, self.community, generation)
 
     def _score(self, updates: list[Update], received_at: float = 0) -> None:
-        rankings = iter(advance(self.replica, updates))
+        rankings = iter(advance(self.checkpointed, updates))
         published = self.lease.published_through
         asked = [(u, f) for u in updates for f in u.facts if type(f) is Asked]
         ranked = [
@@ -116,8 +116,8 @@ class Scorer(Service[UpdateBatch, RankingBatch]):
             )
             metrics.RANKINGS.inc(len(ranked))
         self.lease.published_through = max(published, updates[-1].seq)
-        if self.replica.position >= self._target:
-            self.replica.save_if_due(self.lease)
+        if self.checkpointed.position >= self._target:
+            self.checkpointed.save_if_due(self.lease)
 
     def _mark(self) -> None:
         if self._marked != self.lease.published_through:

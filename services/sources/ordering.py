@@ -9,8 +9,8 @@ from math import inf
 
 import msgspec
 
-from askwho.services.sources.scratch import scratch_database
-from askwho.shared.events import Answer, Event, Question, seconds, stamped, type_of
+from askwho.services.connectors.core.scratch import scratch_database
+from askwho.shared.contracts.events import Answer, Event, Question, seconds, stamped, type_of
 
 _SCHEMA = "CREATE TABLE events (at REAL, follows INT, post INT, version REAL, event BLOB)"
 

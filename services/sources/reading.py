@@ -11,20 +11,20 @@ from typing import Any, cast
 import msgspec
 from tqdm import tqdm
 
-from askwho.services.sources.discourse.history import History
-from askwho.services.sources.discourse.translation import Translation
-from askwho.services.sources.event_files import events_in_array, events_in_lines
-from askwho.services.sources.files import HEAD_BYTES, File, files_in, readable
-from askwho.services.sources.memory import Memory, Notes
+from askwho.services.connectors.core.note_cache import NoteCache, NoteStore
+from askwho.services.connectors.core.read_stats import ReadStats, UnrecognisedError
+from askwho.services.connectors.core.scratch import scratch_database
+from askwho.services.connectors.discourse.history import TopicReader
+from askwho.services.connectors.discourse.translation import Translation
+from askwho.services.connectors.files.archives import HEAD_BYTES, File, files_in, readable
+from askwho.services.connectors.files.event_files import events_in_array, events_in_lines
+from askwho.services.connectors.stackexchange import dump
+from askwho.services.connectors.stackexchange.cells import DateOrder
+from askwho.services.connectors.stackexchange.csv_rows import csv_rows
+from askwho.services.connectors.stackexchange.xml_rows import xml_rows
 from askwho.services.sources.ordering import in_time_order
-from askwho.services.sources.scratch import scratch_database
-from askwho.services.sources.stackexchange import dump
-from askwho.services.sources.stackexchange.cells import DateOrder
-from askwho.services.sources.stackexchange.csv_rows import csv_rows
-from askwho.services.sources.stackexchange.xml_rows import xml_rows
-from askwho.services.sources.tally import Tally, UnrecognisedError
+from askwho.shared.contracts.events import Event
 from askwho.shared.errors import AskwhoError
-from askwho.shared.events import Event
 from askwho.shared.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -41,17 +41,17 @@ def read(
     settings: Settings | None = None,
     *,
     date_order: DateOrder | None = None,
-    notes: Notes | None = None,
-    tally: Tally | None = None,
+    notes: NoteStore | None = None,
+    stats: ReadStats | None = None,
 ) -> Generator[Event, None, None]:
     """The events of all the sources together, in time order.
 
     Everything is read before this returns, so a source that is missing, empty, truncated or
-    unrecognised raises `AskwhoError` here. Bad rows are logged, skipped and counted in `tally`;
+    unrecognised raises `AskwhoError` here. Bad rows are logged, skipped and counted in `stats`;
     without one, the iterator raises `AskwhoError` for them after its last event. `notes` learns
     the category of each Discourse topic, which the webhooks need if that category turns private.
     """
-    counts = tally or Tally()
+    counts = stats or ReadStats()
     reader = _Reader(settings or Settings(), date_order, notes, counts)
 
     def run() -> Generator[Event | None, None, None]:
@@ -60,7 +60,7 @@ def read(
             yield from tqdm(
                 events, total=counts.events.total(), unit="event", disable=None, leave=False
             )
-        if tally is None:
+        if stats is None:
             counts.check()
 
     events = run()
@@ -70,29 +70,33 @@ def read(
 
 class _Reader:
     def __init__(
-        self, settings: Settings, date_order: DateOrder | None, notes: Notes | None, tally: Tally
+        self,
+        settings: Settings,
+        date_order: DateOrder | None,
+        notes: NoteStore | None,
+        stats: ReadStats,
     ) -> None:
         self._settings = settings
         self._date_order = date_order
-        self._memory = None if notes is None else Memory(notes, settings.community)
-        self._tally = tally
-        self._saved = History(Translation(settings.community, settings.discourse_url), tally)
+        self._memory = None if notes is None else NoteCache(notes, settings.community)
+        self._stats = stats
+        self._saved = TopicReader(Translation(settings.community, settings.discourse_url), stats)
 
     def events(self, sources: list[str]) -> Iterator[Event]:
         with scratch_database(dump.SCHEMA) as database:
-            tables = dump.Dump(database, self._settings.community, self._tally)
+            tables = dump.Dump(database, self._settings.community, self._stats)
             for source in sources:
                 is_url = source.lower().startswith(("http://", "https://"))
                 yield from self._forum(source) if is_url else self._files(source, tables)
             yield from tables.finish()
         yield from self._saved.finish(self._memory)
-        if not self._tally.events:
-            cause = self._tally.first_bad_row or self._tally.omissions()
+        if not self._stats.events:
+            cause = self._stats.first_bad_row or self._stats.omissions()
             raise AskwhoError(f"no events in {', '.join(sources)}{cause and ': '}{cause}")
 
     def _files(self, source: str, tables: dump.Dump) -> Iterator[Event]:
         found = False
-        with closing(files_in(source, self._tally)) as files:
+        with closing(files_in(source, self._stats)) as files:
             for file in files:
                 found = True
                 try:
@@ -101,7 +105,7 @@ class _Reader:
                 except UnrecognisedError as error:
                     if not file.is_member:
                         raise
-                    self._tally.bad("skipped a file", error)
+                    self._stats.bad("skipped a file", error)
         if not found:
             raise AskwhoError(f"{source} holds no event files, dump, CSV or Discourse topics")
 
@@ -110,16 +114,16 @@ class _Reader:
         if not start and len(file.head) < HEAD_BYTES:
             raise UnrecognisedError(f"{file.name} is empty")
         if start.startswith((b"<", BOM_UTF16 + b"<")):
-            return tables.read(file.name, xml_rows(file.name, file.stream, self._tally))
+            return tables.read(file.name, xml_rows(file.name, file.stream, self._stats))
         if start.startswith(BOM_UTF16):
             raise UnrecognisedError(f"{file.name} is UTF-16 text: save it as UTF-8")
         is_lines = _EVENT_SUFFIX.search(file.name) or _EVENT_LINE.search(start)
         if is_lines and not _TOPIC_OR_ARRAY.search(start):
-            return events_in_lines(file.name, file.stream, self._settings.community, self._tally)
+            return events_in_lines(file.name, file.stream, self._settings.community, self._stats)
         if start.startswith((b"{", b"[")):
             return self._documents(file)
         return tables.read(
-            file.name, csv_rows(file.name, file.stream, self._date_order, self._tally)
+            file.name, csv_rows(file.name, file.stream, self._date_order, self._stats)
         )
 
     def _documents(self, file: File) -> Iterator[Event]:
@@ -131,15 +135,15 @@ class _Reader:
                 for item in items:
                     yield from self._saved.saved_topic(file.name, item, public)
             elif "type" in first:
-                yield from events_in_array(file.name, items, community, self._tally)
+                yield from events_in_array(file.name, items, community, self._stats)
             elif file.is_member:
-                self._tally.left_out["other files"] += 1
+                self._stats.left_out["other files"] += 1
             else:
                 raise UnrecognisedError(f"{file.name} is JSON, but not events or a Discourse topic")
 
     def _forum(self, url: str) -> Iterator[Event]:
-        from askwho.services.sources.discourse.client import Client
-        from askwho.services.sources.discourse.crawl import crawl
+        from askwho.services.connectors.discourse.client import DiscourseClient
+        from askwho.services.connectors.discourse.crawl import crawl
 
         if "@" in url:
             raise AskwhoError("a forum's URL can't hold a login: use discourse_api_key")
@@ -148,8 +152,8 @@ class _Reader:
         if key and url.rstrip("/") != settings.discourse_url.rstrip("/"):
             log.warning("reading %s without the API key, which goes only to discourse_url", url)
             key = ""
-        history = History(Translation(settings.community, url), self._tally)
-        for download in crawl(Client(url, key, settings.discourse_api_user), self._tally):
+        history = TopicReader(Translation(settings.community, url), self._stats)
+        for download in crawl(DiscourseClient(url, key, settings.discourse_api_user), self._stats):
             yield from history.downloaded_topic(f"topic {download.topic.id}", download)
         yield from history.finish(self._memory)
 

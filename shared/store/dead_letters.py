@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 from sqlalchemy import Connection, select
 
-from askwho.shared.records import DeadLetter
+from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.store.database import in_parts, insert_new
 from askwho.shared.store.schema import dead_letters
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import BindParameter, Connection, Row, Select, bindparam, func, select, text
 
-from askwho.shared.batches import Update
-from askwho.shared.events import Answer, Event, User, Vote, encode_event, type_of
-from askwho.shared.facts import Fact
-from askwho.shared.roster import Roster
+from askwho.shared.contracts.batches import Update
+from askwho.shared.contracts.events import Answer, Event, User, Vote, encode_event, type_of
+from askwho.shared.contracts.facts import Fact
+from askwho.shared.state.roster import Roster
+from askwho.shared.state.threads import Thread
 from askwho.shared.store.database import in_parts, insert
 from askwho.shared.store.schema import communities, journal, leases, tombstones
-from askwho.shared.threads import Thread
 
 END = 2**62
 """A number later than any in the journal."""
@@ -196,7 +196,7 @@ def entries(connection: Connection, community: str, numbers: Sequence[int]) -> l
     return [found[seq] for seq in numbers if seq in found]
 
 
-def is_buried(connection: Connection, digest: bytes) -> bool:
+def has_tombstone(connection: Connection, digest: bytes) -> bool:
     return connection.execute(select(tombstones.c.seq).filter_by(digest=digest)).first() is not None
 
 
@@ -208,7 +208,9 @@ def last_answered(connection: Connection, community: str, before: int) -> float 
     return at
 
 
-def bury(connection: Connection, community: str, digest: bytes, seq: int, now: float) -> None:
+def add_tombstone(
+    connection: Connection, community: str, digest: bytes, seq: int, now: float
+) -> None:
     """Leave a tombstone, which keeps a person's repeated events out for good."""
     row = {"community": community, "digest": digest, "seq": seq, "erased_at": now}
     connection.execute(tombstones.insert(), row)

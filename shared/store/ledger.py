@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import BindParameter, Connection, bindparam, func, or_, select
 
-from askwho.shared.batches import Outgoing
-from askwho.shared.rankings import Ranking
-from askwho.shared.records import decode_recommendation
+from askwho.shared.contracts.batches import Outgoing
+from askwho.shared.contracts.rankings import Ranking
+from askwho.shared.contracts.recommendations import decode_recommendation
+from askwho.shared.contracts.verdicts import Verdicts
 from askwho.shared.store.database import contains, in_parts, insert
 from askwho.shared.store.schema import (
     invitations,
@@ -21,19 +21,6 @@ from askwho.shared.store.schema import (
     recommendations,
     routes,
 )
-
-
-class Verdicts(Struct, frozen=True):
-    """Who was weighed for one wave. It answers "why not?", and sets later days' prices."""
-
-    users: list[str]
-    chances: list[float]
-    refusals: dict[str, str]
-    """The rule that kept each out, as far down the ranking as the notifier had to look."""
-    gains: dict[str, float] | None
-    """How much more each was worth than the best person left out. None in a fallback wave."""
-    owed: float
-    """The places that were then owed to newcomers."""
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
-from askwho.shared.batches import RankingBatch
+from askwho.shared.contracts.batches import RankingBatch
 from askwho.shared.store.database import insert_new
 from askwho.shared.store.schema import parked
 

@@ -13,11 +13,11 @@ from deploy.local_kafka import free_port
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
-        "askwho.models.her.ranker",
-        "askwho.models.interests",
+        "askwho.models.rankers.her.ranker",
+        "askwho.models.topics.topic_model",
         "askwho.services.gateway.api",
-        "askwho.services.runtime.cluster",
-        "askwho.services.runtime.process",
+        "askwho.services.runtime.kafka.runtime",
+        "askwho.services.server.process",
         "alembic.command",
         "psycopg",
     ]
@@ -27,7 +27,7 @@ BOUNDARIES = ("after the commit", "after publishing", "before the ack", "in a sn
 
 def _plant(fault):
     """Make the process kill, freeze or hang itself the second time that it reaches a place."""
-    from askwho.services.runtime import workers
+    from askwho.services.runtime.kafka import workers
     from askwho.shared.store import journal, snapshots
 
     def trap(owner, name, action, before):
@@ -68,13 +68,13 @@ def _plant(fault):
 def _serve(arguments, log, fault, file_limit):
     import resource
 
-    from askwho.services import replica
     from askwho.services.cli.main import main
+    from askwho.services.core import checkpoints
 
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
     if file_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-    replica.CALM_SECONDS = 1 if fault == "in a snapshot" else 20
+    checkpoints.CALM_SECONDS = 1 if fault == "in a snapshot" else 20
     _plant(fault)
     sys.exit(main(["serve", *arguments]))
 

@@ -4,8 +4,8 @@ from functools import cache
 from itertools import chain
 from random import Random
 
-from askwho.models.interests import Interests
-from askwho.shared.facts import Answered, Asked, Commented, Judged
+from askwho.models.topics.topic_model import TopicModel
+from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged
 from askwho.shared.store.snapshots import pack, unpack
 from askwho.shared.text import document
 
@@ -62,7 +62,7 @@ def annotated(interests, facts):
 @cache
 def profiled(count):
     """The facts of so many threads as a scorer gets them, and the model that annotated them."""
-    interests = Interests()
+    interests = TopicModel()
     return annotated(interests, threads(count)), interests
 
 

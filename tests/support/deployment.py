@@ -8,13 +8,13 @@ from itertools import count
 
 from sqlalchemy import select
 
-from askwho.services.rebuild import rebuild
-from askwho.services.runtime.cluster import Cluster
-from askwho.services.runtime.embedded import Embedded
-from askwho.services.service import Context
-from askwho.shared.client import Client
-from askwho.shared.events import parse_event
-from askwho.shared.queries import Query
+from askwho.services.core.service import Context
+from askwho.services.jobs.rebuild import rebuild
+from askwho.services.runtime.embedded.runtime import EmbeddedRuntime
+from askwho.services.runtime.kafka.runtime import KafkaRuntime
+from askwho.shared.contracts.events import parse_event
+from askwho.shared.contracts.queries import Query
+from askwho.shared.kafka.client import Client
 from askwho.shared.settings import load_settings
 from askwho.shared.store import communities, journal, leases, ledger, schema
 from askwho.shared.store.database import Database
@@ -39,7 +39,9 @@ class Deployment:
         async def serve():
             services = ["profiler", "scorer", "notifier"]
             runtime = (
-                Cluster(self.context, services) if self.settings.broker else Embedded(self.context)
+                KafkaRuntime(self.context, services)
+                if self.settings.broker
+                else EmbeddedRuntime(self.context)
             )
             stop = asyncio.Event()
             started.set_result((runtime, stop, asyncio.get_running_loop()))
@@ -112,7 +114,7 @@ class Deployment:
 
     def ask(self, text, **fields):
         query = Query(text=text, **fields)
-        return self._call(self.runtime.consult("default", lambda adviser: adviser.advise(query)))
+        return self._call(self.runtime.query("default", lambda queries: queries.ask(query)))
 
     def read(self, query, *arguments):
         with self.database.read() as connection:

@@ -5,8 +5,8 @@ import time
 from datetime import UTC, datetime
 from itertools import count, islice
 
-from askwho.services.sources.simulation import simulate
-from askwho.shared.events import encode_event
+from askwho.services.connectors.simulation.community import simulate
+from askwho.shared.contracts.events import encode_event
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 NOON = datetime(2024, 3, 1, 12, tzinfo=UTC).timestamp()

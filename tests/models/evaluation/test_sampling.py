@@ -1,7 +1,7 @@
-from askwho.models.evaluation.history import History
 from askwho.models.evaluation.sampling import NEGATIVES, samples
-from askwho.models.rankers import make_ranker
-from askwho.shared.facts import Described
+from askwho.models.evaluation.splits import TemporalSplit
+from askwho.models.rankers.registry import make_ranker
+from askwho.shared.contracts.facts import Described
 from tests.models.forum import START, answer, question
 
 
@@ -11,7 +11,7 @@ def crowd(count):
     for number in range(count):
         asked = question(START + number, f"q{number}", "oven", f"u{(number + 7) % 300}")
         facts += [asked, answer(asked, f"u{number % 300}" if number < count - 1 else "stranger")]
-    return History(facts)
+    return TemporalSplit(facts)
 
 
 def test_a_sample_is_the_answerer_among_a_hundred_others_and_never_a_stranger():

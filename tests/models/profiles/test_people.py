@@ -5,7 +5,7 @@ import pytest
 
 from askwho.models.profiles.people import Profiles
 from askwho.models.profiles.records import KEPT_ANSWERS, MAX_TALLIES
-from askwho.shared.facts import Asked, Commented, Described, Withdrawn
+from askwho.shared.contracts.facts import Asked, Commented, Described, Withdrawn
 from askwho.shared.text import document
 from tests.models.forum import HOUR, START, YEAR, about, answer
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from askwho import AskwhoError, Recommender
-from askwho.services.notifier import holdout
+from askwho.services.query import holdout
 from askwho.shared.store import communities, ledger, schema
 from tests.support.forum import (
     DAY,

@@ -7,7 +7,7 @@ from contextlib import closing
 import msgspec
 from kafka import KafkaAdminClient
 
-from askwho.services.notifier.why_not import why_not
+from askwho.services.query.why_not import why_not
 from askwho.shared.store import journal
 from tests.support.forum import (
     DAY,

@@ -2,7 +2,7 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from askwho import Recommender
-from askwho.shared.records import DeadLetter
+from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.store import dead_letters
 from tests.support.forum import NOON, answer, event, question, simulated
 

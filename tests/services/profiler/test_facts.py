@@ -5,12 +5,12 @@ from collections import Counter
 
 import pytest
 
+from askwho.services.core.batching import batched
+from askwho.services.jobs.replay import profile, scratch_context
 from askwho.services.profiler.service import Profiler
-from askwho.services.runtime.pipeline import batched
-from askwho.services.runtime.replay import profile, scratch_context
 from askwho.shared import text
-from askwho.shared.events import parse_event
-from askwho.shared.facts import Answered, Asked, Commented, Judged, Removed, Withdrawn
+from askwho.shared.contracts.events import parse_event
+from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged, Removed, Withdrawn
 from askwho.shared.settings import Settings
 from tests.support.forum import DAY, HOUR, NOON, answer, event, question, stamp
 

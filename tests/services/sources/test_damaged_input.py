@@ -5,9 +5,9 @@ import json
 import py7zr
 import pytest
 
+from askwho.shared.contracts.events import decode_event, encode_event
 from askwho.shared.errors import AskwhoError
-from askwho.shared.events import decode_event, encode_event
-from tests.services.sources.fixtures import (
+from tests.services.connectors.fixtures import (
     COMMENTS,
     CSV,
     POSTS,
@@ -55,11 +55,11 @@ def test_damage_gives_valid_events_in_order_or_a_one_line_cause(tmp_path, name):
     causes = []
     for content in mutations(SOURCES[name], name, ROUNDS):
         try:
-            events, tally = convert([*posts, *write(tmp_path, {name: content})])
+            events, stats = convert([*posts, *write(tmp_path, {name: content})])
         except AskwhoError as error:
             causes.append(str(error))
             continue
-        causes += [tally.first_bad_row] if tally.bad_rows else []
+        causes += [stats.first_bad_row] if stats.bad_rows else []
         assert [decode_event(encode_event(event)) for event in events] == events
         times = [event.created_at for event in events if event.created_at]
         assert times == sorted(times)

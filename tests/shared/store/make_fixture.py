@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from askwho import Recommender
-from askwho.services import backup
-from askwho.shared.records import DeadLetter
+from askwho.services.jobs import backup
+from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.store import communities, dead_letters, schema
 from askwho.shared.store.database import Database
 from askwho.shared.store.notes import Notes

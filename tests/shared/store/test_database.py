@@ -10,8 +10,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from askwho import AskwhoError, Recommender
-from askwho.services import backup
-from askwho.services.service import Context
+from askwho.services.core.service import Context
+from askwho.services.jobs import backup
 from askwho.shared.settings import Settings
 from askwho.shared.store import communities, dead_letters, journal, ledger, schema, snapshots
 from askwho.shared.store.database import Database

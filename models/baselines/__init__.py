@@ -1,1 +1,0 @@
-"""The peers that HER is measured against."""

@@ -1,0 +1,1 @@
+"""Baselines that are fitted once on a history, for `askwho evaluate` alone."""

@@ -1,0 +1,1 @@
+"""The features of a candidate for a question: their catalogue, and their extraction."""

@@ -1,0 +1,1 @@
+"""Who is invited: eligibility, prices, allocation and reasons. The time is passed in."""

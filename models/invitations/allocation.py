@@ -1,0 +1,191 @@
+"""Spends each person's limited attention where it counts."""
+
+from bisect import insort
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from askwho.models.invitations.eligibility import Eligibility
+from askwho.models.invitations.prices import Prices
+from askwho.shared.contracts.rankings import Ranking
+from askwho.shared.contracts.recommendations import Reason
+from askwho.shared.contracts.verdicts import Verdicts
+from askwho.shared.settings import Settings
+
+NEWCOMER_ANSWERS = 3
+_MOST_PLACES_OWED = 4
+# One answer is enough, so each invitation makes the next worth less. Helpers who see an answer
+# often hold back, so it is by less than if they acted independently.
+_OVERLAP = 0.5
+
+_NEWCOMER = Reason("newcomer", "Is new to answering here")
+_FALLBACK = Reason("fallback", "Is on the fallback list")
+
+
+class Choice(NamedTuple):
+    """Someone to invite."""
+
+    user_id: str
+    chance: float
+    place: int | None
+    """In the ranking, if they are in it."""
+    reason: Reason | None = None
+
+
+class Allocator:
+    """One community's prices, and the places that it owes to newcomers."""
+
+    def __init__(self, settings: Settings, fallback: list[str]) -> None:
+        self._settings = settings
+        self._fallback = fallback
+        self._prices = Prices()
+        self._owed = 0.0
+
+    def remember(self, now: float, verdicts: Verdicts) -> None:
+        """Let a decision bear on later ones."""
+        self._owed = verdicts.owed
+        self._prices.note(now, (verdicts.gains or {}).items())
+
+    def choose(
+        self, ranking: Ranking, size: int | None, rules: Eligibility, load: Counter[str]
+    ) -> tuple[list[Choice], Verdicts]:
+        """The people for one wave, given today's `load`. No size means the fallback list."""
+        wave = _Wave(self._settings, ranking, rules, load)
+        gains = None
+        if size is None:
+            choices = wave.fallback(self._fallback)
+        else:
+            choices, gains = wave.best(size, self._prices)
+            self._reserve(wave, choices, size)
+        verdicts = Verdicts(ranking.users, wave.chances, wave.refusals, gains, self._owed)
+        self.remember(rules.now, verdicts)
+        return sorted(choices, key=lambda choice: -choice.chance), verdicts
+
+    def _reserve(self, wave: "_Wave", choices: list[Choice], size: int) -> None:
+        share = self._settings.newcomer_share
+        self._owed = min(self._owed + share * len(choices), _MOST_PLACES_OWED)
+        # A place that would stay empty costs nothing, so it needn't be owed.
+        while len(choices) < size and (extra := wave.interested(choices)):
+            choices.append(extra)
+        if self._owed < 1 or len(choices) < size:
+            return
+        extra = wave.interested(choices[:-1])
+        if not extra and (newcomer := wave.newcomer(choices[:-1])):
+            # Wait for a question that suits a newcomer, and ask less of it the more is owed.
+            patience = 1 - (self._owed - 1) / (_MOST_PLACES_OWED - 2)
+            extra = newcomer if newcomer.chance >= patience * wave.last_worth else None
+        if extra:
+            choices[-1] = extra
+            self._owed -= 1
+
+
+class _Wave:
+    """The people of one ranking, weighed as they are needed."""
+
+    def __init__(
+        self, settings: Settings, ranking: Ranking, rules: Eligibility, load: Counter[str]
+    ) -> None:
+        self._settings, self._rules, self._load = settings, rules, load
+        self._users, self._evidence = ranking.users, ranking.evidence
+        self.chances: list[float] = self._evidence["chance"].astype(np.float64).round(6).tolist()
+        self.refusals: dict[str, str] = {}
+        self.last_worth = 0.0
+        self._idle: list[float] = self._evidence["idle"].tolist()
+
+    def best(self, size: int, prices: Prices) -> tuple[list[Choice], dict[str, float]]:
+        """The people worth most, by chance less price, and what each person would gain."""
+        chances, costs = self.chances, self._costs(size, prices)
+        chosen: list[int] = []
+        need = 1.0
+        while costs and len(chosen) < size:
+            self.last_worth, place = max(
+                (chances[n] * need - cost, -n) for n, cost in costs.items()
+            )
+            chosen.append(-place)
+            del costs[-place]
+            need *= 1 - _OVERLAP * chances[-place]
+        bar = max([0.0, *(chances[place] * need - cost for place, cost in costs.items())])
+        gains = {}
+        for place, (user_id, chance) in enumerate(zip(self._users, chances, strict=True)):
+            gain = chance * need / (1 - _OVERLAP * chance * (place in chosen)) - bar
+            if gain > 0 and self.refusals.get(user_id, "daily_limit") == "daily_limit":
+                gains[user_id] = gain
+            elif gain <= 0 and place >= max(chosen, default=0):
+                break
+        return list(map(self._choice, chosen)), gains
+
+    def _costs(self, size: int, prices: Prices) -> dict[int, float]:
+        """The price of each eligible person, down to where nobody could be worth choosing."""
+        costs: dict[int, float] = {}
+        worths: list[float] = []
+        for place, (user_id, chance) in enumerate(zip(self._users, self.chances, strict=True)):
+            if len(worths) > size + 2 and chance <= -worths[size + 2]:
+                break
+            if left := self._left(user_id, place):
+                costs[place] = prices.of(user_id, self._rules.now, left)
+                insort(worths, costs[place] - chance)
+        return costs
+
+    def fallback(self, listed: list[str]) -> list[Choice]:
+        return [self._unranked(user, _FALLBACK) for user in listed if self._left(user)]
+
+    def newcomer(self, chosen: list[Choice]) -> Choice | None:
+        answers = self._evidence["answers"]
+        taken = {choice.place for choice in chosen}
+        for place in np.flatnonzero((answers > 0) & (answers <= NEWCOMER_ANSWERS)).tolist():
+            if place not in taken and self._left(self._users[place], place):
+                return self._choice(place)._replace(reason=_NEWCOMER)
+        return None
+
+    def interested(self, chosen: list[Choice]) -> Choice | None:
+        """Someone who declared a matching interest: the least loaded, then the latest to do so."""
+        rules, question = self._rules, self._rules.thread.question
+        if question is None or not self._settings.newcomer_share:
+            return None
+        matches = rules.roster.interested_in(question.title, question.tags)
+        taken = {choice.user_id for choice in chosen}
+        for user in sorted(matches, key=lambda u: (self._load[u], -rules.roster[u].updated_at, u)):
+            place = self._users.index(user) if user in self._users else None
+            declared_lately = (
+                rules.now - rules.roster[user].updated_at < self._settings.dormant_after
+            )
+            if user in taken or not (declared_lately or place is not None):
+                continue
+            if self._left(user, None if declared_lately else place):
+                subject = "this subject" if question.audience else matches[user]
+                reason = Reason("interests", f"Declared an interest in {subject}")
+                return self._unranked(user, reason)
+        return None
+
+    def _left(self, user_id: str, place: int | None = None) -> int:
+        """How many invitations someone may still get today; none if a rule keeps them out."""
+        own_limit = self._rules.roster[user_id].daily_limit
+        left = (self._settings.daily_limit if own_limit is None else own_limit) - self._load[
+            user_id
+        ]
+        refusal = self._rules.refusal(user_id)
+        if not refusal and place is not None and self._is_dormant(place):
+            refusal = "dormant"
+        if not refusal and left <= 0:
+            refusal = "daily_limit"
+        if refusal:
+            self.refusals[user_id] = refusal
+        return 0 if refusal else left
+
+    def _is_dormant(self, place: int) -> bool:
+        """A history that ends months ago, as a dump does, says nothing of who has left since."""
+        excess = self._idle[place] - self._settings.dormant_after
+        if excess <= 0:
+            return False
+        # Where a helper in this very ranking has posted since, the journal needn't be asked.
+        freshest = self._evidence["idle"][self._evidence["answers"] > 0].min(initial=np.inf)
+        return bool(excess > freshest) or excess > self._rules.quiet_seconds()
+
+    def _choice(self, place: int) -> Choice:
+        return Choice(self._users[place], self.chances[place], place)
+
+    def _unranked(self, user_id: str, reason: Reason) -> Choice:
+        if user_id in self._users:
+            return self._choice(self._users.index(user_id))._replace(reason=reason)
+        return Choice(user_id, 0.0, None, reason)

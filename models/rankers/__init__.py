@@ -1,0 +1,1 @@
+"""The ranker interface, the registry, and every ranker that can be served."""

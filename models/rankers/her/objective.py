@@ -1,0 +1,92 @@
+"""What HER's network is asked to learn: from which rows, on top of what, under which loss."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from askwho.models.features.catalogue import PRIOR, WIDTH
+from askwho.models.features.extraction import linear
+from askwho.models.numerics.tables import compiled
+from askwho.models.profiles.lexicon import VECTOR
+from askwho.models.rankers.her.examples import Example, Waiting
+from askwho.models.rankers.her.network import Network
+from askwho.models.rankers.her.slates import Slate
+
+_NEGATIVES = 31
+# Sampling is flatter than the prior, so that the network also sees whom the prior overlooks.
+_SHARPNESS = 0.8
+
+
+class Objective:
+    """A correction to the prior, under a softmax over the question's own candidates."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed % 2**32
+
+    def network(self) -> Network:
+        return Network(WIDTH, VECTOR, self.seed)
+
+    def offsets(self, slate: Slate) -> NDArray[np.float32]:
+        return linear(slate.features, PRIOR)
+
+    def example(self, waiting: Waiting) -> Example | None:
+        """None if no candidate has answered."""
+        slate, prior = waiting.slate, self.offsets(waiting.slate)
+        rows, stands_for, answerers = self._sample(waiting, _SHARPNESS * prior, _NEGATIVES)
+        example = Example(
+            slate.features[rows], prior[rows] + stands_for, slate.words, slate.bag, answerers
+        )
+        return example if answerers else None
+
+    def loss(self, scores: Tensor, answered: Tensor) -> Tensor:
+        """Each question counts once, however many answered it."""
+        shares = scores.log_softmax(1).masked_fill(~answered, 0)
+        return -(shares.sum(1) / answered.sum(1)).mean()
+
+    def _sample(
+        self, waiting: Waiting, scores: NDArray[np.float32], others: int
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
+        certain = np.array(waiting.answerers + waiting.decliners, np.int32)
+        seed = (self.seed << 20) + waiting.place
+        return sample(waiting.slate.numbers, scores, certain, len(waiting.answerers), others, seed)
+
+
+@compiled
+def sample(
+    numbers: NDArray[np.int32],
+    scores: NDArray[np.float32],
+    certain: NDArray[np.int32],
+    answerers: int,
+    others: int,
+    seed: int,
+) -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
+    """The `certain` people, led by the `answerers`, and `others` drawn by the odds of `scores`.
+
+    Returns their rows, the log of how many candidates each stands for, and how many answered.
+    This is priority sampling, which estimates the total of a softmax without bias.
+    """
+    count = len(numbers)
+    rows, priorities = np.empty(count, np.int64), np.empty(count)
+    for place in range(count):
+        mixed = (seed * 1009 + place + 1) * 0x2545F4914F6CDD1D
+        mixed = (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
+        priorities[place] = scores[place] - math.log((((mixed >> 32) & 0xFFFFFF) + 0.5) / 2**24)
+    sure = answered = 0
+    for n in range(len(certain)):
+        for place in range(count):
+            if numbers[place] == certain[n] and priorities[place] > -np.inf:
+                rows[sure], priorities[place] = place, -np.inf
+                sure += 1
+                answered += n < answerers
+    taken, threshold = min(sure + others, count), -np.inf
+    for n in range(sure, min(taken + 1, count)):
+        rows[n] = priorities.argmax()
+        if n == taken:
+            threshold = priorities[rows[n]]
+        priorities[rows[n]] = -np.inf
+    stands_for = np.zeros(taken, np.float32)
+    for n in range(sure, taken):
+        stands_for[n] = max(threshold - scores[rows[n]], 0.0)
+    return rows[:taken], stands_for, answered

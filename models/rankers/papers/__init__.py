@@ -1,0 +1,1 @@
+"""The `clusters` and `domains` rankers, each after a published method."""

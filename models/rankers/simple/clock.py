@@ -1,0 +1,42 @@
+"""Keeps a post that is dated far ahead from counting as the latest for years."""
+
+from collections import deque
+from statistics import median_low
+
+from askwho.models.core.model import State
+from askwho.shared.contracts.facts import Answered, Asked, Fact, Withdrawn
+
+POSTS = 9
+LEAP = 90 * 86_400.0
+
+
+class Clock:
+    """The community's time is the median of its last posts' times, and never runs back."""
+
+    def __init__(self) -> None:
+        self._latest: deque[float] = deque(maxlen=POSTS)
+        self._now = 0.0
+        self._redated: dict[tuple[str, str], float] = {}
+
+    def date(self, fact: Fact) -> float:
+        """When the fact counts: at its own time, unless it is an answer a `LEAP` ahead."""
+        if isinstance(fact, Withdrawn):
+            return self._redated.pop((fact.question_id, fact.answer_id), fact.at)
+        if isinstance(fact, Asked | Answered):
+            self._latest.append(fact.at)
+            # Too few posts can't outvote a wrong one, so they don't bind the future.
+            floor = [self._now] if len(self._latest) == POSTS else []
+            self._now = max([median_low(self._latest), *floor])
+        if isinstance(fact, Answered) and fact.at > self._now + LEAP:
+            self._redated[fact.question_id, fact.answer_id] = self._now
+            return self._now
+        return fact.at
+
+    def save(self) -> State:
+        redated = [[*key, at] for key, at in self._redated.items()]
+        return {"latest": list(self._latest), "now": self._now, "redated": redated}
+
+    def load(self, state: State) -> None:
+        self._latest.extend(state["latest"])
+        self._now = state["now"]
+        self._redated = {(question, answer): at for question, answer, at in state["redated"]}

@@ -1,0 +1,1 @@
+"""Candidate retrieval: the people worth scoring for a question."""

@@ -1,1 +1,0 @@
-"""What the rankers other than HER are built from."""

@@ -1,0 +1,1 @@
+"""One package for each outside system or format, with every direction that it has."""

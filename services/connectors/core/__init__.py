@@ -1,0 +1,1 @@
+"""What connectors share: building events, counting rows, and notes between requests."""

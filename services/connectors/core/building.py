@@ -1,0 +1,70 @@
+"""Makes events out of other systems' records, under the same limits as any other event."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+
+from askwho.shared.contracts.events import (
+    MAX_EVENT_BYTES,
+    TYPES,
+    Event,
+    decode_event,
+    encode_event,
+    parse_event,
+)
+
+# Where a source gives only the final state, it counts as known this long after the post.
+ACCEPT_DELAY = timedelta(days=2)
+SCORE_DELAY = timedelta(days=7)
+
+# No forum allows a group of this name, so a question with this audience reaches no one.
+NOBODY = ("(nobody)",)
+
+# Even at JSON's worst, six bytes a character, a body of this length fits in an event.
+_SAFE_BODY_LENGTH = MAX_EVENT_BYTES // 16
+_MAX_TEXT_LENGTH = MAX_EVENT_BYTES // 8
+
+_LONG_AGO, _STARTED = datetime.fromtimestamp(0, UTC), datetime.now(UTC)
+
+_ADDRESS = re.compile(
+    r"(?<![\w.%+-])[\w.%+-]{1,64}@(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}\b", re.ASCII | re.IGNORECASE
+)
+
+
+def build(kind: str, community: str, at: datetime | None, **fields: Any) -> Event:
+    """One valid event. Raises `InvalidEventError`, naming the cause."""
+    fields["community"], fields["created_at"] = community, at
+    is_short = len(fields.get("body") or "") <= _SAFE_BODY_LENGTH
+    if is_short and at and _LONG_AGO < at < _STARTED and "updated_at" not in fields:
+        # All of a dump comes this way: only the types are left to check, in a third of the time.
+        try:
+            return msgspec.convert(fields, TYPES[kind])
+        except (msgspec.ValidationError, UnicodeError):
+            pass
+    event = parse_event(fields, kind)
+    return event if is_short else decode_event(encode_event(event))
+
+
+def withdrawal(community: str, question_id: str, at: datetime | None, version: datetime) -> Event:
+    """An edit after which a question is neither routed nor quoted. Unlike a delete, it can be
+    undone by a later edit."""
+    fields = {"question_id": question_id, "body": "", "audience": NOBODY, "updated_at": version}
+    return build("question", community, at, **fields)
+
+
+def known_by(posted_at: datetime, delay: timedelta, latest: datetime | None = None) -> datetime:
+    """When an undated reaction to a post counts as known: never later than it was read."""
+    return max(posted_at, min(posted_at + delay, latest or datetime.now(UTC)))
+
+
+def cleaned(text: str | None) -> str | None:
+    """A forum's text without e-mail addresses, and short enough for an event.
+
+    >>> cleaned("Ask me@example.org about web3@1.2.3")
+    'Ask [e-mail] about web3@1.2.3'
+    """
+    if text and "@" in text:
+        text = _ADDRESS.sub("[e-mail]", text)
+    return text and text[:_MAX_TEXT_LENGTH]

@@ -1,0 +1,1 @@
+"""Discourse: its API, saved topics, its webhooks and private messages."""

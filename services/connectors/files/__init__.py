@@ -1,0 +1,1 @@
+"""Files, folders and archives, and askwho's own event files."""

@@ -1,0 +1,57 @@
+"""Reads askwho's own format: one JSON event a line."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from typing import IO, Any
+
+import msgspec
+
+from askwho.services.connectors.core.read_stats import ReadStats
+from askwho.shared.contracts.events import DEFAULT_COMMUNITY, MAX_EVENT_BYTES, Event, decode_event
+from askwho.shared.errors import InvalidEventError
+
+_MAX_LINE_BYTES = len(BOM_UTF8) + MAX_EVENT_BYTES + len(b"\r\n")
+
+
+def events_in_lines(
+    name: str, stream: IO[bytes], community: str, stats: ReadStats
+) -> Iterator[Event]:
+    """The events of one file. Those that name no community get `community`."""
+    for number, line in enumerate(_lines(stream), 1):
+        try:
+            if line is None:
+                raise InvalidEventError(f"the line is over the limit of {MAX_EVENT_BYTES} bytes")
+            if line:
+                yield _decode(line, community)
+        except InvalidEventError as error:
+            stats.bad(f"{name}, line {number}", error)
+
+
+def events_in_array(
+    name: str, items: list[Any], community: str, stats: ReadStats
+) -> Iterator[Event]:
+    """The events of a JSON array. Those that name no community get `community`."""
+    for number, item in enumerate(items, 1):
+        try:
+            yield _decode(msgspec.json.encode(item), community)
+        except InvalidEventError as error:
+            stats.bad(f"{name}, item {number}", error)
+
+
+def _lines(stream: IO[bytes]) -> Iterator[bytes | None]:
+    """Each line, trimmed, or None for one that is too long to hold."""
+    while line := stream.readline(_MAX_LINE_BYTES):
+        if len(line) < _MAX_LINE_BYTES or line.endswith(b"\n"):
+            # On any line, since files get joined with `cat`.
+            yield line.removeprefix(BOM_UTF8).strip()
+            continue
+        while line and not line.endswith(b"\n"):
+            line = stream.readline(_MAX_LINE_BYTES)
+        yield None
+
+
+def _decode(line: bytes, community: str) -> Event:
+    event = decode_event(line)
+    if community == DEFAULT_COMMUNITY or msgspec.json.decode(line).get("community") is not None:
+        return event
+    return msgspec.structs.replace(event, community=community)

@@ -1,0 +1,1 @@
+"""GitHub Discussions: its webhooks."""

@@ -1,0 +1,1 @@
+"""The simulated community of the demo and the tests."""

@@ -1,0 +1,158 @@
+"""One service in one worker: the communities that it holds, and what becomes of their errors."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from sqlalchemy.exc import DBAPIError
+
+from askwho.services.core.service import Context, Service
+from askwho.shared import metrics
+from askwho.shared.contracts.batches import EventBatch, RankingBatch, UpdateBatch
+from askwho.shared.store.leases import FencedError
+
+log = logging.getLogger(__name__)
+
+In = TypeVar("In", bound=EventBatch | UpdateBatch | RankingBatch)
+Out = TypeVar("Out")
+
+_SWEEP_SECONDS = 0.9
+_RETRY_SECONDS = 30
+
+
+class TransportError(Exception):
+    """A batch could not be delivered. No community is to blame."""
+
+
+SHARED_ERRORS = (DBAPIError, FencedError, TransportError)
+"""Errors that are the worker's, not one community's."""
+
+
+class ServiceHost(Generic[In, Out]):
+    """Use it from one thread. A community is loaded when it first has work."""
+
+    def __init__(
+        self, service: type[Service[In, Out]], context: Context, publish: Callable[[Out], None]
+    ) -> None:
+        self.name = service.name
+        self._service, self._context = service, context
+        self._publish = publish
+        self._held: dict[str, Service[In, Out]] = {}
+        self._retry_at: dict[str, float] = {}
+        self._busy: list[str] = []
+        self._swept_at = float("-inf")
+        self._publishing = 0.0
+
+    @contextmanager
+    def serving(self, community: str) -> Iterator[Service[In, Out]]:
+        """A community's service, which is dropped if the block raises."""
+        try:
+            if community not in self._held:
+                self._make_room()
+                self._held[community] = self._service(self._context, community, self._pass_on)
+                self._count()
+            yield self._held[community]
+        except BaseException:
+            self._held.pop(community, None)
+            self._count()
+            metrics.FAILURES.labels(self.name).inc()
+            raise
+
+    def handle(self, batch: In) -> None:
+        self._context.progress()
+        started, self._publishing = time.perf_counter(), 0.0
+        with self.serving(batch.community) as service:
+            service.handle(batch)
+        self._held[batch.community] = self._held.pop(batch.community)  # the idlest come first
+        spent = time.perf_counter() - started - self._publishing
+        metrics.STAGE_SECONDS.labels(self.name).observe(spent)
+        metrics.BATCH_SIZE.labels(self.name).observe(batch.size)
+        if batch.community not in self._busy:
+            self._busy.append(batch.community)
+
+    def offer(self, batch: In) -> bool:
+        """Like `handle`, but a community's own failure only makes this return False."""
+        if not self.is_backing_off(batch.community):
+            with self.contained(batch.community):
+                self.handle(batch)
+                return True
+        return False
+
+    def tick(self, owns: Callable[[str], bool] = lambda _: True) -> bool:
+        """Do what is due in the communities that this worker owns. Returns whether more is."""
+        now, waiting = self._context.monotonic(), []
+        communities = self._busy
+        if now - self._swept_at >= _SWEEP_SECONDS:
+            self.release(lambda community: not owns(community))
+            waiting = [c for c in self._service.pending_communities(self._context) if owns(c)]
+            communities, self._swept_at = list(dict.fromkeys([*self._held, *waiting])), now
+        self._busy = []
+        for community in communities:
+            if self.is_backing_off(community) or not (
+                community in self._held or community in waiting
+            ):
+                continue
+            with self._yielding(community), self.serving(community) as service:
+                if community in waiting:
+                    service.resume_pending()
+                if service.tick():
+                    self._busy.append(community)
+        return bool(self._busy)
+
+    def sweep_next_tick(self) -> None:
+        """Make the next tick look for work in the database."""
+        self._swept_at = float("-inf")
+
+    def is_backing_off(self, community: str) -> bool:
+        """Whether a community has just failed, and is left alone for a while."""
+        return self._retry_at.get(community, 0) > self._context.monotonic()
+
+    @contextmanager
+    def contained(self, community: str) -> Iterator[None]:
+        """Keep one community's error from stopping the others. Its work stays in the database."""
+        try:
+            yield
+        except SHARED_ERRORS:
+            raise
+        except Exception:
+            log.exception("the %s of %r failed, and will try again", self.name, community)
+            self._retry_at[community] = self._context.monotonic() + _RETRY_SECONDS
+
+    def release(self, leaving: Callable[[str], bool] = lambda _: True) -> None:
+        """Let go of communities, saving what can still be saved."""
+        for community in [community for community in self._held if leaving(community)]:
+            self._context.progress()
+            with self._yielding(community):
+                self._held.pop(community).close()
+        self._busy = [community for community in self._busy if community in self._held]
+        self._count()
+
+    def abandon(self) -> None:
+        """Let go of every community at once, saving nothing."""
+        self._held, self._busy = {}, []
+        self._count()
+
+    @contextmanager
+    def _yielding(self, community: str) -> Iterator[None]:
+        """With no batch in hand, a community that someone else has taken is simply let go."""
+        try:
+            with self.contained(community):
+                yield
+        except FencedError as error:
+            log.info("%s", error)
+
+    def _make_room(self) -> None:
+        # A replay has no snapshots to come back from.
+        if self._context.durable and len(self._held) >= self._context.settings.loaded_communities:
+            idlest = next(iter(self._held))
+            self.release(lambda community: community == idlest)
+
+    def _pass_on(self, batch: Out) -> None:
+        started = time.perf_counter()
+        self._publish(batch)
+        self._publishing += time.perf_counter() - started
+
+    def _count(self) -> None:
+        metrics.COMMUNITIES.labels(self.name).set(len(self._held))

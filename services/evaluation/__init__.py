@@ -1,1 +1,0 @@
-"""`askwho evaluate`: would this have worked on my forum?"""

@@ -1,0 +1,1 @@
+"""`askwho evaluate`: compares rankers on one community's history."""

@@ -1,0 +1,1 @@
+"""Delivery outside Kafka: the outbox relay, and a module for each channel."""

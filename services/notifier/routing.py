@@ -1,0 +1,200 @@
+"""One transaction's decisions: which waves go out, to whom, and what is recorded of them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+from heapq import heappop, heappush
+
+from sqlalchemy import Connection
+
+from askwho.models.invitations.allocation import Choice
+from askwho.models.invitations.eligibility import Eligibility, cancellation
+from askwho.services.core.service import Context
+from askwho.services.notifier.state import NotifierState
+from askwho.shared.contracts.batches import Ranked
+from askwho.shared.contracts.events import Question
+from askwho.shared.contracts.rankings import Ranking
+from askwho.shared.contracts.recommendations import Status
+from askwho.shared.contracts.verdicts import Verdicts
+from askwho.shared.state.threads import Thread
+from askwho.shared.store import communities, journal, ledger
+from askwho.shared.store.ledger import Route
+
+_HOUR = 3600
+
+
+@dataclass(slots=True)
+class Decision:
+    """One wave of one question."""
+
+    route: Route
+    wave: int
+    now: float
+    horizon: int
+    public: bool
+    status: Status
+    ranking: Ranking | None = None
+    choices: list[Choice] = field(default_factory=list)
+    verdicts: Verdicts | None = None
+
+
+class RoutingTransaction:
+    """Each step is given `now`, and a `horizon`: the last entry of the journal that it may see."""
+
+    def __init__(
+        self,
+        context: Context,
+        community: str,
+        connection: Connection,
+        state: NotifierState,
+        question_ids: set[str],
+    ) -> None:
+        """`question_ids` are all those that will be admitted, or whose timers may fire."""
+        self._context, self._settings, self._community = context, context.settings, community
+        self._connection, self._state = connection, state
+        self._schedule = context.settings.schedule
+        self.mode = communities.get(connection, community).mode or context.settings.mode
+        self._entries = journal.entries_by_thread(connection, community, question_ids)
+        self._routes = ledger.load_routes(connection, community, question_ids)
+        self._stored = set(self._routes)
+        self._changed: dict[str, Route] = {}
+        self._invited: dict[str, set[str]] = {}
+        self._asking_times = self._recent_asking()
+        self.decisions: list[Decision] = []
+
+    def admit(self, ranked: Ranked, model: str, now: float, horizon: int) -> None:
+        """Start a question's route, or give its remaining waves the ranking of an edit."""
+        ranking = ranked.ranking
+        if self._state.erased and max(self._state.erased.values()) > ranked.seq:
+            ranking = ranking.without(self._state.erased_among(ranking.users))
+        question_id = ranking.question_id
+        if route := self._routes.get(question_id):
+            if route.due_at is not None and ranked.seq > route.seq:
+                route.seq, route.ranking = ranked.seq, ranking
+                self._changed[question_id] = route
+            return
+        if ranked.edit:
+            return  # of a question that came as history
+        thread = self._thread(question_id, horizon)
+        if thread.question is None and not thread.deleted:
+            return  # Kafka has kept it from before the database was restored
+        asked_at = thread.question.at if thread.question else now
+        route = Route(question_id, ranked.seq, asked_at, None, 0, None, model, ranking)
+        self._routes[question_id] = self._changed[question_id] = route
+        if now - asked_at > self._settings.max_age:
+            self._end(route, now, horizon, "too_old")
+        elif not self._count_against_asker(route, thread.asker):
+            self._end(route, now, horizon, "asker_limit")
+        elif self._settings.grace and asked_at + self._settings.grace > now:
+            self._set_timer(route, asked_at + self._settings.grace)
+        else:
+            self._send(route, thread, now, horizon)
+
+    def fire(self, before: float, horizon: int, now: float | None = None) -> None:
+        """Send the waves that are due before a time. Without `now`, each at its own deadline."""
+        timers = self._state.timers
+        while timers and timers[0][0] < before and timers[0][1] in self._routes:
+            due_at, question_id = heappop(timers)
+            route, moment = self._routes[question_id], due_at if now is None else now
+            self._changed[question_id] = route
+            if moment - due_at > self._settings.max_age:
+                self._end(route, moment, horizon, "too_old")
+            else:
+                self._send(route, self._thread(question_id, horizon), moment, horizon)
+
+    def save_routes(self) -> None:
+        new = [route for id_, route in self._changed.items() if id_ not in self._stored]
+        old = [route for id_, route in self._changed.items() if id_ in self._stored]
+        ledger.save_routes(self._connection, self._community, new, old)
+
+    def _thread(self, question_id: str, horizon: int) -> Thread:
+        return journal.fold(self._entries[question_id], horizon)
+
+    def _recent_asking(self) -> defaultdict[str, list[float]]:
+        fresh = [entries for id_, entries in self._entries.items() if id_ not in self._routes]
+        asked = [entry for entries in fresh for entry in entries if type(entry.event) is Question]
+        askers = {user for entry in asked if (user := getattr(entry.event, "user_id", None))}
+        times = [entry.at for entry in asked] or [0]
+        span = min(times) - _HOUR, max(times) + _HOUR
+        return ledger.asking_times(self._connection, self._community, askers, *span)
+
+    def _count_against_asker(self, route: Route, asker: str | None) -> bool:
+        if asker is None:
+            return True
+        times = self._asking_times[asker]
+        if sum(abs(at - route.asked_at) < _HOUR for at in times) >= self._settings.asker_limit:
+            return False
+        times.append(route.asked_at)
+        route.asker = asker
+        return True
+
+    def _set_timer(self, route: Route, due_at: float) -> None:
+        route.due_at = due_at
+        heappush(self._state.timers, (due_at, route.question_id))
+
+    def _end(self, route: Route, now: float, horizon: int, status: Status) -> None:
+        route.waves, route.due_at = route.waves + 1, None
+        self.decisions.append(Decision(route, route.waves, now, horizon, False, status))
+
+    def _send(self, route: Route, thread: Thread, now: float, horizon: int) -> None:
+        if route.waves >= len(self._schedule):
+            route.due_at = None  # the setting has fewer waves than when the timer was set
+            return
+        roster = self._state.roster(horizon)
+        if status := cancellation(thread, roster) or self._withholding(route):
+            self._end(route, now, horizon, status)
+            return
+        assert route.ranking
+        wave, invited = self._schedule[route.waves], self._already_invited(route)
+        eligibility = Eligibility(
+            thread, roster, now, invited, cache(lambda: self._quiet_seconds(route))
+        )
+        load = self._state.load(self._connection, now, self.mode == "shadow")
+        allocator = self._state.allocator(self._connection, now)
+        choices, verdicts = allocator.choose(route.ranking, wave.size, eligibility, load)
+        for choice in choices:
+            load[choice.user_id] += 1
+            invited.add(choice.user_id)
+        busy = "daily_limit" in verdicts.refusals.values()
+        status = "routed" if choices else "all_busy" if busy else "no_candidates"
+        route.waves, route.due_at = route.waves + 1, None
+        self.decisions.append(
+            Decision(
+                route,
+                route.waves,
+                now,
+                horizon,
+                thread.is_public,
+                status,
+                route.ranking,
+                choices,
+                verdicts,
+            )
+        )
+        if route.waves < len(self._schedule):
+            self._set_timer(route, now + self._schedule[route.waves].delay - wave.delay)
+
+    def _quiet_seconds(self, route: Route) -> float:
+        latest = journal.last_answered(self._connection, self._community, route.seq)
+        return max(route.asked_at - (latest or route.asked_at), 0)
+
+    def _withholding(self, route: Route) -> Status | None:
+        """Whether the operator keeps this question from being routed."""
+        if self.mode == "paused":
+            return "paused"
+        if route.waves or self.mode != "live" or not self._settings.holdout:
+            return None
+        lot = self._context.database.digest("holdout", self._community, route.question_id)
+        held_out = int.from_bytes(lot[:6]) < self._settings.holdout * 2**48
+        route.arm = "holdout" if held_out else "invited"
+        return "holdout" if held_out else None
+
+    def _already_invited(self, route: Route) -> set[str]:
+        question_id = route.question_id
+        if question_id not in self._invited:
+            self._invited[question_id] = (
+                ledger.invited(self._connection, self._community, question_id)
+                if route.waves
+                else set()
+            )
+        return self._invited[question_id]

@@ -1,0 +1,1 @@
+"""Read-only questions to a deployment: ask, why-not and the holdout report."""

@@ -1,0 +1,96 @@
+"""The embedded runtime's core: the three services in one thread, calling each other."""
+
+import logging
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, TypeVar
+
+from askwho.services.core.batching import batched
+from askwho.services.core.host import ServiceHost
+from askwho.services.core.service import Context
+from askwho.services.notifier.service import Notifier
+from askwho.services.profiler.service import Profiler
+from askwho.services.query.service import Models
+from askwho.services.scorer.service import Scorer
+from askwho.shared.contracts.batches import (
+    Outgoing,
+    RankingBatch,
+    UpdateBatch,
+)
+from askwho.shared.contracts.events import Event
+from askwho.shared.store import journal
+from askwho.shared.store.leases import FencedError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Pipeline:
+    """Events in, recommendations out."""
+
+    def __init__(
+        self, context: Context, deliver: Callable[[list[Outgoing]], None] = lambda _: None
+    ) -> None:
+        self.context = context
+        self.profiler = ServiceHost(Profiler, context, self._score)
+        self.scorer = ServiceHost(Scorer, context, self._notify)
+        self.notifier = ServiceHost(Notifier, context, deliver)
+        self._hosts = (self.profiler, self.scorer, self.notifier)
+
+    def submit(self, events: Iterable[Event], history: bool = False) -> None:
+        """Once this returns, the events are in the journal."""
+        for batch in batched(events, self.context.now, history):
+            _retaking(partial(self.profiler.handle, batch))
+
+    def tick(self) -> bool:
+        """Do what is due. Returns whether more is due at once."""
+        more = [host.tick() for host in self._hosts]
+        return any(more)
+
+    def settle(self, *hosts: ServiceHost[Any, Any]) -> None:
+        """Do all that is due now, in these stations or in all."""
+        for host in hosts or self._hosts:
+            host.sweep_next_tick()
+            while host.tick():
+                pass
+
+    def models(self, community: str) -> Models:
+        """A community's live models, with the whole journal applied."""
+        return _retaking(lambda: self._models(community))
+
+    def close(self) -> None:
+        for host in self._hosts:
+            host.release()
+
+    def _models(self, community: str) -> Models:
+        with self.profiler.serving(community) as profiler, self.scorer.serving(community) as scorer:
+            assert isinstance(profiler, Profiler)
+            assert isinstance(scorer, Scorer)
+            checkpointed = profiler.checkpointed
+            with self.context.database.read() as connection:
+                if journal.head(connection, community).seq != checkpointed.position:
+                    raise FencedError(f"another process has written to {community!r}")
+            scorer.handle(
+                UpdateBatch(community, checkpointed.generation, checkpointed.position, [])
+            )
+            while scorer.checkpointed.position < checkpointed.position:
+                scorer.tick()
+            return checkpointed.model, scorer.checkpointed.model
+
+    def _score(self, batch: UpdateBatch) -> None:
+        # In a deployment the events are safe by now, and a failed scorer reads them again later.
+        step = self.scorer.offer if self.context.durable else self.scorer.handle
+        step(batch)
+
+    def _notify(self, batch: RankingBatch) -> None:
+        self.notifier.handle(batch)
+
+
+def _retaking(work: Callable[[], T]) -> T:
+    """An import may take a community over. With no group to ask, the way on is to take it back."""
+    while True:
+        try:
+            return work()
+        except FencedError as error:
+            log.info("%s; taking it back", error)

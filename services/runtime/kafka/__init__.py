@@ -1,0 +1,1 @@
+"""The Kafka runtime: each service in a Faust consumer group."""

@@ -1,0 +1,1 @@
+"""A serving process: a runtime, its HTTP port and its background tasks."""

@@ -1,0 +1,63 @@
+"""Starts the rebuilds that are due, one at a time, each in a process of its own."""
+
+import asyncio
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from sqlalchemy.exc import DBAPIError
+
+from askwho.services.core.service import Context
+from askwho.services.core.tasks import pause
+from askwho.services.jobs import rebuild
+from askwho.shared.store import communities, snapshots
+
+log = logging.getLogger(__name__)
+
+_CHECK_SECONDS = 5
+_RETRY_SECONDS = 600
+_PASSED_ON = ("database", "clock", "model", "device", "seed", "log_level")
+
+
+async def keep_rebuilding(
+    context: Context, owns: Callable[[str], bool], stop: asyncio.Event
+) -> None:
+    failed_at: dict[str, float] = {}
+    while not stop.is_set():
+        await pause(stop, _CHECK_SECONDS)
+        with suppress(DBAPIError):  # the services report that
+            for community in await asyncio.to_thread(_due, context, owns):
+                rested = (
+                    time.monotonic() - failed_at.get(community, -_RETRY_SECONDS) >= _RETRY_SECONDS
+                )
+                if rested and not stop.is_set() and not await _run(context, community, stop):
+                    failed_at[community] = time.monotonic()
+
+
+def _due(context: Context, owns: Callable[[str], bool]) -> list[str]:
+    with context.database.read() as connection:
+        done = snapshots.rebuilt(connection, "profiler")
+        own = [c for c in communities.names(connection) if c not in done and owns(c)]
+        return [c for c in own if rebuild.is_due(connection, c, context.now())]
+
+
+async def _run(context: Context, community: str, stop: asyncio.Event) -> bool:
+    log.info("rebuilding the models of %r", community)
+    # Variables, since a command line would show the database's password to everyone.
+    variables = {
+        f"ASKWHO_{name.upper()}": str(getattr(context.settings, name)) for name in _PASSED_ON
+    }
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "askwho.services.cli", "rebuild", "--background"),
+        env={k: v for k, v in os.environ.items() if not k.startswith("ASKWHO_")}
+        | variables
+        | {"ASKWHO_COMMUNITY": community},
+    )
+    while process.returncode is None and not stop.is_set():
+        await pause(stop, 0.5)
+    if process.returncode is None:
+        process.terminate()
+    return await process.wait() == 0

@@ -1,1 +1,0 @@
-"""Discourse's topics and posts, alike from files, its API and its webhooks."""

@@ -1,1 +1,0 @@
-"""Live events from Discourse and from GitHub Discussions."""

@@ -1,0 +1,1 @@
+"""The messages that askwho takes in, passes between its services, and publishes."""

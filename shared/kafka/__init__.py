@@ -1,0 +1,1 @@
+"""Kafka's topics, the connection settings, and the public client."""

@@ -1,0 +1,140 @@
+import asyncio
+import hmac
+import json
+from contextlib import asynccontextmanager
+from functools import wraps
+from urllib.parse import urlencode
+
+import pytest
+from aiohttp import test_utils, web
+
+from askwho.services.gateway import webhooks
+from askwho.shared.settings import Settings
+from askwho.shared.store.database import Database
+from askwho.shared.store.notes import Notes
+from tests.services.connectors import fixtures
+from tests.services.connectors.discourse.test_webhooks import category, post
+from tests.services.connectors.fixtures import mutations, of_type, threads, topic
+from tests.services.connectors.github.test_webhooks import PUBLIC, discussion
+
+HEADERS = {
+    "discourse": ("X-Discourse-Event", "X-Discourse-Event-Signature"),
+    "github": ("X-GitHub-Event", "X-Hub-Signature-256"),
+}
+BODIES = {
+    "discourse": ("post_edited", {"post": post(1, 1)}),
+    "github": (
+        "discussion",
+        {"action": "created", "repository": PUBLIC, "discussion": discussion()},
+    ),
+}
+
+
+def in_loop(test):
+    @wraps(test)
+    def run(*args, **kwargs):
+        asyncio.run(test(*args, **kwargs))
+
+    return run
+
+
+class Gateway:
+    def __init__(self):
+        self.events, self.is_full, self.client = [], False, None
+
+    async def accept(self, events):
+        await asyncio.sleep(0)
+        if self.is_full:
+            raise web.HTTPServiceUnavailable
+        self.events += events
+
+    async def send(self, service, name, body, secret="secret", signature=None):
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        if signature is None:
+            signature = "sha256=" + hmac.digest(secret.encode(), data, "sha256").hex()
+        headers = dict(zip(HEADERS[service], (name, signature), strict=True))
+        async with self.client.post(f"/webhooks/{service}", data=data, headers=headers) as reply:
+            return reply.status
+
+
+@asynccontextmanager
+async def serving(secret="secret", notes=None):
+    gateway, app = Gateway(), web.Application()
+    settings = Settings(
+        discourse_secret=secret, github_secret=secret, discourse_public_categories=(4,)
+    )
+    app.add_routes(webhooks.webhook_routes(settings, gateway.accept, notes or fixtures.Notes()))
+    async with test_utils.TestClient(test_utils.TestServer(app)) as gateway.client:
+        yield gateway
+
+
+@pytest.mark.parametrize("service", BODIES)
+@in_loop
+async def test_only_a_signed_body_is_taken(service):
+    async with serving() as gateway:
+        assert await gateway.send(service, *BODIES[service], secret="another") == 401
+        for signature in ("", "sha256=", "sha256=é"):
+            assert await gateway.send(service, *BODIES[service], signature=signature) == 401
+        assert await gateway.send(service, "ping", {}) == 202
+        assert gateway.events == []
+        assert await gateway.send(service, *BODIES[service]) == 202
+        assert len(of_type(gateway.events, "question")) == 1
+
+
+@pytest.mark.parametrize("service", BODIES)
+@in_loop
+async def test_without_a_secret_everything_is_refused(service):
+    async with serving(secret="") as gateway:
+        assert await gateway.send(service, *BODIES[service], secret="") == 403
+        assert await gateway.send(service, "ping", {}, secret="") == 403
+
+
+@in_loop
+async def test_github_may_send_a_form():
+    name, body = BODIES["github"]
+    async with serving() as gateway:
+        form = urlencode({"payload": json.dumps(body)}).encode()
+        assert await gateway.send("github", name, form) == 202
+        assert gateway.events[-1].title == "Why?"
+
+
+@in_loop
+async def test_a_delivery_that_was_not_stored_fails_and_works_when_sent_again(tmp_path):
+    restrict = ("discourse", "category_updated", {"category": category("staff")})
+    async with serving(notes=Notes(Database.open(f"sqlite:///{tmp_path}/db"))) as gateway:
+        await gateway.send("discourse", *BODIES["discourse"])
+        gateway.is_full = True
+        assert await gateway.send(*restrict) == 503
+        gateway.is_full = False
+        assert await gateway.send(*restrict) == 202
+        assert not threads(gateway.events)["7"].is_public
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@in_loop
+async def test_a_new_topic_is_routed_with_both_its_tags_and_its_text(step, monkeypatch):
+    monkeypatch.setattr(webhooks, "PAIRING_SECONDS", 60)
+    halves = [("topic_created", {"topic": topic()}), ("post_created", {"post": post(1, 1)})]
+    async with serving() as gateway:
+        sent = (gateway.send("discourse", *half) for half in halves[::step])
+        assert await asyncio.gather(*sent) == [202, 202]
+    first = of_type(gateway.events, "question")[0]
+    assert (first.tags, first.body, first.audience) == (("kafka",), "<p>Text 1</p>", ())
+
+
+@in_loop
+async def test_half_a_new_topic_is_taken_when_the_other_does_not_come(monkeypatch):
+    monkeypatch.setattr(webhooks, "PAIRING_SECONDS", 0.01)
+    async with serving() as gateway:
+        assert await gateway.send("discourse", "topic_created", {"topic": topic()}) == 202
+        assert [event.title for event in gateway.events] == ["Topic 7"]
+
+
+@pytest.mark.parametrize("service", BODIES)
+@in_loop
+async def test_a_damaged_body_is_refused_and_never_breaks_the_gateway(service):
+    name, body = BODIES[service]
+    bodies = [b"", b"[]", b"{}", *mutations(json.dumps(body).encode(), service, 500)]
+    async with serving() as gateway:
+        statuses = [await gateway.send(service, name, data) for data in bodies]
+    assert (statuses[:3], set(statuses)) == ([400] * 3, {202, 400})
