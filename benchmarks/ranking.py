@@ -28,7 +28,7 @@ class Models:
     """The profiler's and the scorer's work without the database, which the baseline lacks too."""
 
     def __init__(self) -> None:
-        self.interests, self.ranker = TopicModel(), make_ranker("her", device="cpu")
+        self.topic_model, self.ranker = TopicModel(), make_ranker("her", device="cpu")
         self._extractors: dict[str, FactExtractor] = {}
         self._questions: dict[str, str] = {}
 
@@ -37,7 +37,7 @@ class Models:
         found = []
         for batch in batched(events, time.time):
             told = [fact for event in batch.events for fact in self._extract(event)]
-            facts = [fact for group in self.interests.apply(told) for fact in group]
+            facts = [fact for group in self.topic_model.apply(told) for fact in group]
             for ranking in self.ranker.apply(facts):
                 for place in range(min(len(ranking.users), 3)):
                     found.append(list(reasons(ranking, place, self._thread, public=True)))
@@ -66,7 +66,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
     models = Models()
     models.submit(events[:cut])
-    spent = _timed(lambda: models.submit(events[cut:]), models.interests, models.ranker)
+    spent = _timed(lambda: models.submit(events[cut:]), models.topic_model, models.ranker)
     yield Figure("Profile and rank, learning off", "questions/s", questions / spent, *plain)
 
     with scratch_context(Settings()) as context:

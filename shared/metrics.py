@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from askwho.shared.contracts.events import TYPES
 from askwho.shared.contracts.recommendations import Status
+from askwho.shared.settings import CHANNELS
 
 SERVICES = ("profiler", "scorer", "notifier")
 _MILLISECONDS = (1, 2.5, 5, 7.5, 10, 12.5, 15, 20, 25, 35, 50, 75, 100, 150, 250, 500)
@@ -45,7 +46,7 @@ INVITATIONS = _counter("invitations", "People invited.")
 DELIVERIES = _counter(
     "deliveries",
     "Attempts to deliver outside Kafka.",
-    channel=("webhook", "slack", "discourse"),
+    channel=CHANNELS,
     outcome=("delivered", "failed", "refused", "expired", "held", "dropped"),
 )
 FAILURES = _counter("failures", "Batches on which a service raised an error.", service=SERVICES)

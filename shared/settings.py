@@ -10,11 +10,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from askwho.shared.errors import AskwhoError
+from askwho.shared.time_units import DAY, HOUR, MINUTE
 
 Mode = Literal["live", "shadow", "paused"]
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_SECRET = {"secret": True}
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY}
 
 
 class Duration(float):
@@ -50,8 +50,9 @@ class Wave(NamedTuple):
         return cls(None if match[1] == "fallback" else int(match[1]), Duration.parse(match[2] or 0))
 
 
-def _about(description: str, **limits: Any) -> Any:
-    return Meta(description=description, **limits)
+def _about(description: str, secret: bool = False, channel: str = "", **limits: Any) -> Any:
+    """`channel` registers the module of that name as the delivery channel that this turns on."""
+    return Meta(description=description, extra={"secret": secret, "channel": channel}, **limits)
 
 
 def _url(description: str, **limits: Any) -> Any:
@@ -61,7 +62,7 @@ def _url(description: str, **limits: Any) -> Any:
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """All that an operator can set. An empty text means "none"."""
 
-    database: Annotated[str, _about("SQLAlchemy URL of SQLite or PostgreSQL", extra=_SECRET)] = (
+    database: Annotated[str, _about("SQLAlchemy URL of SQLite or PostgreSQL", secret=True)] = (
         "sqlite:///askwho.db"
     )
     community: Annotated[
@@ -86,10 +87,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         _about("port to listen on: 8080, or 8081-8083 for a lone service"),
     ] = None
     admin_token: Annotated[
-        str, _about("bearer token of the API and console; needed off loopback", extra=_SECRET)
+        str, _about("bearer token of the API and console; needed off loopback", secret=True)
     ] = ""
     ingest_token: Annotated[
-        str, _about("bearer token that may post events and nothing else", extra=_SECRET)
+        str, _about("bearer token that may post events and nothing else", secret=True)
     ] = ""
     request_rate: Annotated[int, _about("most API requests a second", ge=1)] = 5000
     max_communities: Annotated[int, _about("most communities in one database", ge=1)] = 10_000
@@ -105,7 +106,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kafka_tls: Annotated[bool, _about("talk to Kafka over TLS")] = False
     kafka_ca_file: Annotated[str, _about("CA certificates to trust for Kafka; implies TLS")] = ""
     kafka_user: Annotated[str, _about("SASL user name; implies TLS")] = ""
-    kafka_password: Annotated[str, _about("SASL password", extra=_SECRET)] = ""
+    kafka_password: Annotated[str, _about("SASL password", secret=True)] = ""
     kafka_mechanism: Annotated[
         Literal["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"], _about("SASL mechanism")
     ] = "SCRAM-SHA-512"
@@ -115,9 +116,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     per_question: Annotated[int, _about("people invited to a question", ge=1, le=99)] = 3
     daily_limit: Annotated[int, _about("invitations a person gets in a UTC day", ge=0)] = 3
-    max_age: Annotated[Duration, _about("older questions are not routed")] = Duration(86400)
+    max_age: Annotated[Duration, _about("older questions are not routed")] = Duration(DAY)
     dormant_after: Annotated[Duration, _about("people silent this long are not invited")] = (
-        Duration(180 * 86400)
+        Duration(180 * DAY)
     )
     asker_limit: Annotated[int, _about("questions routed for one asker in an hour", ge=1)] = 10
     newcomer_share: Annotated[
@@ -133,23 +134,27 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = 0.0
     mode: Annotated[Mode, _about("mode of communities that have none set")] = "live"
 
-    webhook_url: Annotated[str, _url("also POST each recommendation here", extra=_SECRET)] = ""
-    webhook_secret: Annotated[str, _about("key that signs those POSTs", extra=_SECRET)] = ""
-    slack_url: Annotated[str, _url("Slack-compatible incoming webhook", extra=_SECRET)] = ""
-    discourse_messages: Annotated[bool, _about("invite by Discourse private message")] = False
+    webhook_url: Annotated[
+        str, _url("also POST each recommendation here", secret=True, channel="webhook")
+    ] = ""
+    webhook_secret: Annotated[str, _about("key that signs those POSTs", secret=True)] = ""
+    slack_url: Annotated[
+        str, _url("Slack-compatible incoming webhook", secret=True, channel="slack")
+    ] = ""
+    discourse_messages: Annotated[
+        bool, _about("invite by Discourse private message", channel="discourse")
+    ] = False
 
     discourse_url: Annotated[str, _url("address of the Discourse forum")] = ""
-    discourse_api_key: Annotated[str, _about("its API key", pattern=r"^[!-~]*$", extra=_SECRET)] = (
-        ""
-    )
+    discourse_api_key: Annotated[str, _about("its API key", pattern=r"^[!-~]*$", secret=True)] = ""
     discourse_api_user: Annotated[
         str, _about("the user that the key acts as", pattern=r"^[!-~]+$")
     ] = "system"
-    discourse_secret: Annotated[str, _about("secret of its webhook", extra=_SECRET)] = ""
+    discourse_secret: Annotated[str, _about("secret of its webhook", secret=True)] = ""
     discourse_public_categories: Annotated[
         tuple[int, ...], _about("ids of categories that anyone may read")
     ] = ()
-    github_secret: Annotated[str, _about("secret of the GitHub webhook", extra=_SECRET)] = ""
+    github_secret: Annotated[str, _about("secret of the GitHub webhook", secret=True)] = ""
 
     def __post_init__(self) -> None:
         delays = [wave.delay for wave in self.schedule]
@@ -173,6 +178,25 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The waves of each question."""
         return [Wave.parse(wave) for wave in self.waves] or [Wave(self.per_question, 0)]
 
+    @property
+    def channels(self) -> list[str]:
+        """The delivery channels that are turned on."""
+        return [channel for channel, setting in CHANNELS.items() if getattr(self, setting)]
+
+    def without_channels(self) -> "Settings":
+        defaults = Settings()
+        off = {setting: getattr(defaults, setting) for setting in CHANNELS.values()}
+        return msgspec.structs.replace(self, **off)
+
+
+CHANNELS = {
+    meta.extra["channel"]: field.name
+    for field in msgspec.structs.fields(Settings)
+    for meta in field.type.__metadata__
+    if meta.extra["channel"]
+}
+"""Every delivery channel, and the setting that turns it on."""
+
 
 class Setting(NamedTuple):
     """One setting, for help texts and docs."""
@@ -186,7 +210,7 @@ class Setting(NamedTuple):
 def describe() -> list[Setting]:
     """All settings, in the order in which they are documented."""
     return [
-        Setting(field.name, field.default, meta.description, meta.extra == _SECRET)
+        Setting(field.name, field.default, meta.description, meta.extra["secret"])
         for field in msgspec.structs.fields(Settings)
         for meta in field.type.__metadata__
     ]

@@ -96,3 +96,18 @@ def document(title: str | None, body: str | None, tags: Iterable[str] = ()) -> D
         title_length=len(parts[0]),
         tags=normal_tags(tuple(tags)),
     )
+
+
+def shortened(text: str, length: int) -> str:
+    """The text on one line, cut to a length.
+
+    >>> shortened("Why does\\n it fail?", 12)
+    'Why does it…'
+    """
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that would command a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

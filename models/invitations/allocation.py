@@ -1,4 +1,4 @@
-"""Spends each person's limited attention where it counts."""
+"""Chooses a wave's people greedily, by probability less price, keeping places for newcomers."""
 
 from bisect import insort
 from collections import Counter
@@ -14,8 +14,8 @@ from askwho.shared.contracts.verdicts import Verdicts
 from askwho.shared.settings import Settings
 
 NEWCOMER_ANSWERS = 3
-_MOST_PLACES_OWED = 4
-# One answer is enough, so each invitation makes the next worth less. Helpers who see an answer
+_MAX_NEWCOMER_PLACES = 4
+# One answer is enough, so each invitation makes the next worth less. People who see an answer
 # often hold back, so it is by less than if they acted independently.
 _OVERLAP = 0.5
 
@@ -27,7 +27,7 @@ class Choice(NamedTuple):
     """Someone to invite."""
 
     user_id: str
-    chance: float
+    probability: float
     place: int | None
     """In the ranking, if they are in it."""
     reason: Reason | None = None
@@ -40,47 +40,53 @@ class Allocator:
         self._settings = settings
         self._fallback = fallback
         self._prices = Prices()
-        self._owed = 0.0
+        self._newcomer_places = 0.0
 
-    def remember(self, now: float, verdicts: Verdicts) -> None:
+    def record(self, now: float, verdicts: Verdicts) -> None:
         """Let a decision bear on later ones."""
-        self._owed = verdicts.owed
-        self._prices.note(now, (verdicts.gains or {}).items())
+        self._newcomer_places = verdicts.owed
+        self._prices.add_offers(now, (verdicts.gains or {}).items())
 
     def choose(
         self, ranking: Ranking, size: int | None, rules: Eligibility, load: Counter[str]
     ) -> tuple[list[Choice], Verdicts]:
         """The people for one wave, given today's `load`. No size means the fallback list."""
-        wave = _Wave(self._settings, ranking, rules, load)
+        wave = _WaveCandidates(self._settings, ranking, rules, load)
         gains = None
         if size is None:
             choices = wave.fallback(self._fallback)
         else:
             choices, gains = wave.best(size, self._prices)
-            self._reserve(wave, choices, size)
-        verdicts = Verdicts(ranking.users, wave.chances, wave.refusals, gains, self._owed)
-        self.remember(rules.now, verdicts)
-        return sorted(choices, key=lambda choice: -choice.chance), verdicts
+            self._keep_newcomer_place(wave, choices, size)
+        verdicts = Verdicts(
+            ranking.users, wave.probabilities, wave.refusals, gains, self._newcomer_places
+        )
+        self.record(rules.now, verdicts)
+        return sorted(choices, key=lambda choice: -choice.probability), verdicts
 
-    def _reserve(self, wave: "_Wave", choices: list[Choice], size: int) -> None:
+    def _keep_newcomer_place(
+        self, wave: "_WaveCandidates", choices: list[Choice], size: int
+    ) -> None:
         share = self._settings.newcomer_share
-        self._owed = min(self._owed + share * len(choices), _MOST_PLACES_OWED)
+        self._newcomer_places = min(
+            self._newcomer_places + share * len(choices), _MAX_NEWCOMER_PLACES
+        )
         # A place that would stay empty costs nothing, so it needn't be owed.
         while len(choices) < size and (extra := wave.interested(choices)):
             choices.append(extra)
-        if self._owed < 1 or len(choices) < size:
+        if self._newcomer_places < 1 or len(choices) < size:
             return
         extra = wave.interested(choices[:-1])
         if not extra and (newcomer := wave.newcomer(choices[:-1])):
             # Wait for a question that suits a newcomer, and ask less of it the more is owed.
-            patience = 1 - (self._owed - 1) / (_MOST_PLACES_OWED - 2)
-            extra = newcomer if newcomer.chance >= patience * wave.last_worth else None
+            threshold_share = 1 - (self._newcomer_places - 1) / (_MAX_NEWCOMER_PLACES - 2)
+            extra = newcomer if newcomer.probability >= threshold_share * wave.last_value else None
         if extra:
             choices[-1] = extra
-            self._owed -= 1
+            self._newcomer_places -= 1
 
 
-class _Wave:
+class _WaveCandidates:
     """The people of one ranking, weighed as they are needed."""
 
     def __init__(
@@ -88,27 +94,36 @@ class _Wave:
     ) -> None:
         self._settings, self._rules, self._load = settings, rules, load
         self._users, self._evidence = ranking.users, ranking.evidence
-        self.chances: list[float] = self._evidence["chance"].astype(np.float64).round(6).tolist()
+        self.probabilities: list[float] = (
+            self._evidence["chance"].astype(np.float64).round(6).tolist()
+        )
         self.refusals: dict[str, str] = {}
-        self.last_worth = 0.0
+        self.last_value = 0.0
         self._idle: list[float] = self._evidence["idle"].tolist()
 
     def best(self, size: int, prices: Prices) -> tuple[list[Choice], dict[str, float]]:
-        """The people worth most, by chance less price, and what each person would gain."""
-        chances, costs = self.chances, self._costs(size, prices)
+        """The people worth most, by probability less price, and what each person would gain."""
+        probabilities, costs = self.probabilities, self._costs(size, prices)
         chosen: list[int] = []
-        need = 1.0
+        unanswered = 1.0
         while costs and len(chosen) < size:
-            self.last_worth, place = max(
-                (chances[n] * need - cost, -n) for n, cost in costs.items()
+            self.last_value, place = max(
+                (probabilities[n] * unanswered - cost, -n) for n, cost in costs.items()
             )
             chosen.append(-place)
             del costs[-place]
-            need *= 1 - _OVERLAP * chances[-place]
-        bar = max([0.0, *(chances[place] * need - cost for place, cost in costs.items())])
+            unanswered *= 1 - _OVERLAP * probabilities[-place]
+        best_alternative = max(
+            [0.0, *(probabilities[place] * unanswered - cost for place, cost in costs.items())]
+        )
         gains = {}
-        for place, (user_id, chance) in enumerate(zip(self._users, chances, strict=True)):
-            gain = chance * need / (1 - _OVERLAP * chance * (place in chosen)) - bar
+        for place, (user_id, probability) in enumerate(
+            zip(self._users, probabilities, strict=True)
+        ):
+            gain = (
+                probability * unanswered / (1 - _OVERLAP * probability * (place in chosen))
+                - best_alternative
+            )
             if gain > 0 and self.refusals.get(user_id, "daily_limit") == "daily_limit":
                 gains[user_id] = gain
             elif gain <= 0 and place >= max(chosen, default=0):
@@ -118,23 +133,25 @@ class _Wave:
     def _costs(self, size: int, prices: Prices) -> dict[int, float]:
         """The price of each eligible person, down to where nobody could be worth choosing."""
         costs: dict[int, float] = {}
-        worths: list[float] = []
-        for place, (user_id, chance) in enumerate(zip(self._users, self.chances, strict=True)):
-            if len(worths) > size + 2 and chance <= -worths[size + 2]:
+        values: list[float] = []
+        for place, (user_id, probability) in enumerate(
+            zip(self._users, self.probabilities, strict=True)
+        ):
+            if len(values) > size + 2 and probability <= -values[size + 2]:
                 break
-            if left := self._left(user_id, place):
+            if left := self._remaining(user_id, place):
                 costs[place] = prices.of(user_id, self._rules.now, left)
-                insort(worths, costs[place] - chance)
+                insort(values, costs[place] - probability)
         return costs
 
     def fallback(self, listed: list[str]) -> list[Choice]:
-        return [self._unranked(user, _FALLBACK) for user in listed if self._left(user)]
+        return [self._unranked(user, _FALLBACK) for user in listed if self._remaining(user)]
 
     def newcomer(self, chosen: list[Choice]) -> Choice | None:
         answers = self._evidence["answers"]
         taken = {choice.place for choice in chosen}
         for place in np.flatnonzero((answers > 0) & (answers <= NEWCOMER_ANSWERS)).tolist():
-            if place not in taken and self._left(self._users[place], place):
+            if place not in taken and self._remaining(self._users[place], place):
                 return self._choice(place)._replace(reason=_NEWCOMER)
         return None
 
@@ -152,13 +169,13 @@ class _Wave:
             )
             if user in taken or not (declared_lately or place is not None):
                 continue
-            if self._left(user, None if declared_lately else place):
+            if self._remaining(user, None if declared_lately else place):
                 subject = "this subject" if question.audience else matches[user]
                 reason = Reason("interests", f"Declared an interest in {subject}")
                 return self._unranked(user, reason)
         return None
 
-    def _left(self, user_id: str, place: int | None = None) -> int:
+    def _remaining(self, user_id: str, place: int | None = None) -> int:
         """How many invitations someone may still get today; none if a rule keeps them out."""
         own_limit = self._rules.roster[user_id].daily_limit
         left = (self._settings.daily_limit if own_limit is None else own_limit) - self._load[
@@ -178,12 +195,12 @@ class _Wave:
         excess = self._idle[place] - self._settings.dormant_after
         if excess <= 0:
             return False
-        # Where a helper in this very ranking has posted since, the journal needn't be asked.
-        freshest = self._evidence["idle"][self._evidence["answers"] > 0].min(initial=np.inf)
-        return bool(excess > freshest) or excess > self._rules.quiet_seconds()
+        # Where an answerer in this very ranking has posted since, the journal needn't be asked.
+        least_idle = self._evidence["idle"][self._evidence["answers"] > 0].min(initial=np.inf)
+        return bool(excess > least_idle) or excess > self._rules.quiet_seconds()
 
     def _choice(self, place: int) -> Choice:
-        return Choice(self._users[place], self.chances[place], place)
+        return Choice(self._users[place], self.probabilities[place], place)
 
     def _unranked(self, user_id: str, reason: Reason) -> Choice:
         if user_id in self._users:

@@ -1,4 +1,4 @@
-"""Which questions are routed and who may be invited. Every path to an invitation asks here."""
+"""The rules for which questions are routed and who may be invited."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,8 +43,8 @@ def cancellation(thread: Thread, roster: Roster) -> Status | None:
         return "deleted"
     if thread.closed:
         return "closed"
-    helpers = (post.user_id for post in thread.answers.values())
-    if any(user is None or (user != thread.asker and not roster[user].bot) for user in helpers):
+    answerers = (post.user_id for post in thread.answers.values())
+    if any(user is None or (user != thread.asker and not roster[user].bot) for user in answerers):
         return "answered"
     return "answered" if thread.accepted in thread.answers else None
 
@@ -57,7 +57,7 @@ class Eligibility:
     roster: Roster
     now: float
     invited: set[str]
-    quiet_seconds: Callable[[], float] = float
+    quiet_seconds: Callable[[], float] = lambda: 0.0
     """For how long before the question nobody at all had answered anything."""
 
     def refusal(self, user_id: str) -> Refusal | None:

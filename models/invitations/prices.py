@@ -1,4 +1,4 @@
-"""What it costs to spend one of a person's invitations now.
+"""Shadow prices of people's daily invitations, by dynamic programming over past days' demand.
 
 A person gets a few invitations a day, and the best people are wanted for far more questions than
 that. The price of an invitation is what their remaining ones would otherwise be expected to gain
@@ -32,7 +32,7 @@ class Prices:
         self._places: dict[int, int] = {}
         self._table = np.zeros((0, _STEPS, _SLOTS), np.float32)
 
-    def note(self, now: float, gains: Iterable[tuple[str, float]]) -> None:
+    def add_offers(self, now: float, gains: Iterable[tuple[str, float]]) -> None:
         """Record how much more each person was worth to a question than their stand-in."""
         day, time = divmod(now, DAY)
         offers = self._offers.setdefault(int(day), array("d"))
@@ -43,13 +43,13 @@ class Prices:
         """The price of one invitation for someone who has `left` of them today."""
         day, time = divmod(now, DAY)
         if day != self._day:
-            self._plan(int(day))
+            self._recompute(int(day))
         place = self._places.get(self._rows.get(user_id, -1))
         if place is None or left > _SLOTS:
             return 0.0
         return self._table.item(place, int(time * _STEPS / DAY), left - 1)
 
-    def _plan(self, today: int) -> None:
+    def _recompute(self, today: int) -> None:
         # Only on a step forward that no stray timestamp could be, as what is dropped stays so.
         if self._day is not None and today == self._day + 1:
             self._offers = {d: kept for d, kept in self._offers.items() if d >= today - MEMORY_DAYS}
@@ -66,11 +66,13 @@ class Prices:
         weights /= weights.sum()
         offers = np.concatenate([self._offers[day] for day in days]).reshape(-1, 3)
         counts = [len(self._offers[day]) // 3 for day in days]
-        chances = np.repeat(weights[np.array(days) - past[0]], counts)
+        probabilities = np.repeat(weights[np.array(days) - past[0]], counts)
         rows, places = np.unique(offers[:, 0].astype(np.int64), return_inverse=True)
         order = np.argsort(-offers[:, 1], kind="stable")
         steps = (offers[order, 1] * _STEPS / DAY).astype(np.int64)
-        self._table = _solve(len(rows), places[order], steps, offers[order, 2], chances[order])
+        self._table = _solve(
+            len(rows), places[order], steps, offers[order, 2], probabilities[order]
+        )
         self._places = dict(zip(rows.tolist(), range(len(rows)), strict=True))
 
 
@@ -84,7 +86,7 @@ def _solve(
     places: NDArray[np.int64],
     steps: NDArray[np.int64],
     gains: NDArray[np.float64],
-    chances: NDArray[np.float64],
+    probabilities: NDArray[np.float64],
 ) -> NDArray[np.float32]:
     """Work back from midnight. Each past offer comes again with its chance, and is taken if it
     beats the price: what the invitation would gain if it were kept."""
@@ -97,7 +99,7 @@ def _solve(
             own, surplus_below = prices[places[offer]], 0.0
             for slot in range(_SLOTS):
                 surplus = max(0.0, gains[offer] - own[slot])
-                own[slot] += chances[offer] * (surplus - surplus_below)
+                own[slot] += probabilities[offer] * (surplus - surplus_below)
                 surplus_below = surplus
             offer += 1
     return table

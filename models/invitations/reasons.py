@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from askwho.shared.contracts.rankings import Ranking
 from askwho.shared.contracts.recommendations import Reason
 from askwho.shared.state.threads import Thread
+from askwho.shared.text import shortened
+from askwho.shared.time_units import DAY, HOUR, MINUTE
 
 _TITLE_LENGTH = 120
-_SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
+_SPANS = (("day", DAY), ("hour", HOUR), ("minute", MINUTE))
 
 
 def citations(ranking: Ranking, place: int) -> list[str]:
@@ -24,9 +26,7 @@ def reasons(
     for question_id in citations(ranking, place):
         thread = thread_of(question_id)
         if thread.question and thread.is_public and ranking.users[place] in thread.answerers:
-            title = " ".join((thread.question.title or "").split())
-            if len(title) > _TITLE_LENGTH:
-                title = title[: _TITLE_LENGTH - 1] + "…"
+            title = shortened(thread.question.title or "", _TITLE_LENGTH)
             text = f"Answered “{title}”" if title else "Answered a similar question"
             yield Reason("similar_answer", text, question_id)
     if public and shared_tags:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from askwho.services.cli.deployment import deployment, print_json, printable
+from askwho.services.cli.deployment import deployment, print_json
 from askwho.shared.settings import Settings
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
 
 
 def _show(advice: "Advice", explain: bool) -> None:
+    from askwho.shared.text import printable
+
     if not advice.experts:
         print("Nobody is known yet who could answer.", file=sys.stderr)
     for expert in advice.experts:
@@ -44,7 +46,7 @@ def _show(advice: "Advice", explain: bool) -> None:
     if explain and not advice.saliency:
         print(f"The model {advice.model!r} can't say which words mattered here.", file=sys.stderr)
     elif explain:
-        print("\nWhat swayed the ranking, from 0 to 1, by sentence and by word:")
+        print("\nWhat affected the ranking, from 0 to 1, by sentence and by word:")
     for sentence in advice.saliency:
         words = (
             f"{w.word}[{w.weight:.1f}]" if w.weight >= 0.25 else w.word for w in sentence.words

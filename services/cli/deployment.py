@@ -16,10 +16,8 @@ if TYPE_CHECKING:
 
 @contextmanager
 def deployment(settings: Settings, create: bool = False) -> Iterator["Context"]:
-    from sqlalchemy.exc import DBAPIError
-
     from askwho.services.core.service import Context
-    from askwho.shared.store.database import Database, cause_of
+    from askwho.shared.store.database import Database, DBAPIError, cause_of
 
     with Database.open(settings.database, create) as database:
         try:
@@ -30,8 +28,3 @@ def deployment(settings: Settings, create: bool = False) -> Iterator["Context"]:
 
 def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
-
-
-def printable(text: str) -> str:
-    """Users' text without the control characters that would command a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,15 +1,12 @@
-"""A model, and how far into a community's journal it has got."""
+"""A model with its position in the journal, restored from and saved to snapshots."""
 
-import hashlib
 import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any, Generic, TypeVar
 
-import askwho.models
 from askwho.models.core.feeding import feed
 from askwho.models.core.model import Model, State
 from askwho.services.core.service import Context
@@ -26,12 +23,14 @@ Out = TypeVar("Out")
 
 # These bound what a crash leaves to catch up on.
 BUSY_EVENTS, BUSY_SECONDS = 20_000, 30
-CALM_SECONDS = 300
+QUIET_SECONDS = 300
 _IDLE_SECONDS = 2
 _IDLE_EVENTS = 2_000
 _PAUSE_SECONDS = 0.02  # between the parts of a snapshot, for others to write
 _WRITER = ThreadPoolExecutor(1, "askwho-snapshots")
-_HURRY = threading.Event()  # set while a service waits for the writer, which then makes no pauses
+_SKIP_PAUSES = (
+    threading.Event()
+)  # set while a service waits for the writer, which then makes no pauses
 
 
 class CheckpointedModel(Generic[M_co]):
@@ -51,12 +50,16 @@ class CheckpointedModel(Generic[M_co]):
         self.generation = generation
         self.position = 0
         self.model = make()
-        self._recipe = f"{type(self.model).__name__} {context.settings.seed} {_code_version()}"
-        self._holds_forgotten = self._unpurged = False
+        self._signature = (
+            type(self.model).__name__,
+            self.model.state_version,
+            context.settings.seed,
+        )
+        self._snapshot_has_erased = self._purge_due = False
         with context.database.read() as connection:
             snapshot = snapshots.load(connection, community, service, generation)
         if snapshot and not self._restore(snapshot):
-            self.model, self._holds_forgotten = make(), True
+            self.model, self._snapshot_has_erased = make(), True
         self._saving: Future[None] | None = None
         self._saved = self.position
         self._saved_at = self._fed_at = context.monotonic()
@@ -73,7 +76,7 @@ class CheckpointedModel(Generic[M_co]):
         """Apply the facts of all entries up to `through`."""
         digest = partial(self.context.database.person, self.community)
         results = feed(self.model, facts, digest)
-        self._holds_forgotten |= any(type(fact) is Forgotten for fact in facts)
+        self._snapshot_has_erased |= any(type(fact) is Forgotten for fact in facts)
         self.position, self._fed_at = through, self.context.monotonic()
         return results
 
@@ -82,32 +85,32 @@ class CheckpointedModel(Generic[M_co]):
 
     def save_if_due(self, lease: Lease) -> None:
         """Like `save`, but beside the stream, unless a forgotten person is waiting to go."""
-        if self._holds_forgotten:
+        if self._snapshot_has_erased:
             self.save(lease)
         if self._saving and self._saving.done():
             self._finish_saving()
         unsaved, now = self.position - self._saved, self.context.monotonic()
         idle = unsaved >= _IDLE_EVENTS and now - self._fed_at > _IDLE_SECONDS
-        interval = BUSY_SECONDS if unsaved >= BUSY_EVENTS else CALM_SECONDS
+        interval = BUSY_SECONDS if unsaved >= BUSY_EVENTS else QUIET_SECONDS
         overdue = unsaved and now - self._saved_at > interval
         if (idle or overdue) and self.context.durable and not self._saving:
             self._saving = _WRITER.submit(self._begin_saving(lease))
 
     def purge_if_due(self) -> None:
-        self._unpurged = self._unpurged and not self.context.database.purge()
+        self._purge_due = self._purge_due and not self.context.database.purge()
 
     def save(self, lease: Lease) -> None:
         """Store a snapshot. All output so far must have been delivered."""
         self._finish_saving()
-        if self.context.durable and (self.position != self._saved or self._holds_forgotten):
+        if self.context.durable and (self.position != self._saved or self._snapshot_has_erased):
             self._saving = _WRITER.submit(self._begin_saving(lease))
             self._finish_saving()
-            self._unpurged |= self._holds_forgotten
+            self._purge_due |= self._snapshot_has_erased
             self.purge_if_due()
-        self._holds_forgotten = False
+        self._snapshot_has_erased = False
 
     def _state(self) -> State:
-        return {"recipe": self._recipe, "model": self.model.save()}
+        return {"signature": self._signature, "model": self.model.save()}
 
     def _begin_saving(self, lease: Lease) -> Callable[[], None]:
         """Copy the model as it is now. Returns the rest of the work, which any thread may do."""
@@ -116,7 +119,7 @@ class CheckpointedModel(Generic[M_co]):
 
         def write() -> None:
             snapshot = Snapshot(self.generation, through, snapshots.pack(state))
-            pause = partial(_HURRY.wait, _PAUSE_SECONDS)
+            pause = partial(_SKIP_PAUSES.wait, _PAUSE_SECONDS)
             snapshots.replace(self.context.database, lease, snapshot, pause)
 
         return write
@@ -124,17 +127,17 @@ class CheckpointedModel(Generic[M_co]):
     def _finish_saving(self) -> None:
         saving, self._saving = self._saving, None
         if saving:
-            _HURRY.set()
+            _SKIP_PAUSES.set()
             try:
                 saving.result()
             finally:
-                _HURRY.clear()
+                _SKIP_PAUSES.clear()
 
     def _restore(self, snapshot: Snapshot) -> bool:
         try:
             state = snapshots.unpack(snapshot.data)
-            if state["recipe"] != self._recipe:
-                raise ValueError("it is of another model, seed or release")
+            if tuple(state.get("signature", ())) != self._signature:
+                raise ValueError("it is of another model, state version or seed")
             self.model.load(state["model"])
         except Exception as error:  # whatever is wrong with it, the journal has the truth
             log.warning(
@@ -146,10 +149,3 @@ class CheckpointedModel(Generic[M_co]):
             return False
         self.position = snapshot.through
         return True
-
-
-@cache
-def _code_version() -> str:
-    """A hash of the models' source, so that no change to them can meet an older snapshot."""
-    files = sorted(Path(askwho.models.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

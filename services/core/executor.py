@@ -1,4 +1,4 @@
-"""One thread for blocking work, so that the event loop stays free to answer Kafka and HTTP."""
+"""Runs blocking work in order on one thread, with retries on transient database errors."""
 
 import asyncio
 import logging
@@ -7,10 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from sqlalchemy.exc import DBAPIError
-
 from askwho.shared.errors import UnavailableError
-from askwho.shared.store.database import cause_of, is_transient
+from askwho.shared.store.database import DBAPIError, cause_of, is_transient
 
 log = logging.getLogger(__name__)
 
@@ -24,15 +22,15 @@ class StoreError(UnavailableError):
 class SerialExecutor:
     """Runs work in order, waits out a database that is away, and knows when it has hung."""
 
-    def __init__(self, name: str, patience: float) -> None:
+    def __init__(self, name: str, retry_seconds: float) -> None:
         self.name = name
-        self._patience = patience
+        self._retry_seconds = retry_seconds
         self._thread = ThreadPoolExecutor(1, f"askwho-{name}")
         self._progressed: float | None = None
         self.worked_at = time.monotonic()
 
     @property
-    def silence(self) -> float:
+    def stalled_seconds(self) -> float:
         """For how long the work in hand has shown no progress."""
         progressed = self._progressed
         return time.monotonic() - progressed if progressed else 0
@@ -43,16 +41,16 @@ class SerialExecutor:
 
     async def run(self, work: Callable[[], T]) -> T:
         """`work` must be safe to run again after a database error."""
-        return await asyncio.wrap_future(self._thread.submit(self._persist, work))
+        return await asyncio.wrap_future(self._thread.submit(self._with_retries, work))
 
-    def _persist(self, work: Callable[[], T]) -> T:
+    def _with_retries(self, work: Callable[[], T]) -> T:
         deadline = None
         while True:
             self._progressed = time.monotonic()
             try:
                 return work()
             except DBAPIError as error:
-                deadline = deadline or time.monotonic() + self._patience
+                deadline = deadline or time.monotonic() + self._retry_seconds
                 if not is_transient(error) or time.monotonic() > deadline:
                     raise StoreError(f"the database failed: {cause_of(error)}") from None
                 log.warning("%s waits for the database: %s", self.name, cause_of(error))

@@ -1,4 +1,4 @@
-"""One service in one worker: the communities that it holds, and what becomes of their errors."""
+"""Runs one service for many communities in one worker: loading, eviction, and error isolation."""
 
 import logging
 import time
@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
-from sqlalchemy.exc import DBAPIError
-
 from askwho.services.core.service import Context, Service
 from askwho.shared import metrics
 from askwho.shared.contracts.batches import EventBatch, RankingBatch, UpdateBatch
+from askwho.shared.store.database import DBAPIError
 from askwho.shared.store.leases import FencedError
 
 log = logging.getLogger(__name__)
@@ -39,43 +38,45 @@ class ServiceHost(Generic[In, Out]):
         self.name = service.name
         self._service, self._context = service, context
         self._publish = publish
-        self._held: dict[str, Service[In, Out]] = {}
+        self._loaded: dict[str, Service[In, Out]] = {}
         self._retry_at: dict[str, float] = {}
         self._busy: list[str] = []
         self._swept_at = float("-inf")
         self._publishing = 0.0
 
     @contextmanager
-    def serving(self, community: str) -> Iterator[Service[In, Out]]:
+    def loaded(self, community: str) -> Iterator[Service[In, Out]]:
         """A community's service, which is dropped if the block raises."""
         try:
-            if community not in self._held:
-                self._make_room()
-                self._held[community] = self._service(self._context, community, self._pass_on)
-                self._count()
-            yield self._held[community]
+            if community not in self._loaded:
+                self._evict_if_full()
+                self._loaded[community] = self._service(
+                    self._context, community, self._timed_publish
+                )
+                self._report_count()
+            yield self._loaded[community]
         except BaseException:
-            self._held.pop(community, None)
-            self._count()
+            self._loaded.pop(community, None)
+            self._report_count()
             metrics.FAILURES.labels(self.name).inc()
             raise
 
     def handle(self, batch: In) -> None:
         self._context.progress()
         started, self._publishing = time.perf_counter(), 0.0
-        with self.serving(batch.community) as service:
+        with self.loaded(batch.community) as service:
             service.handle(batch)
-        self._held[batch.community] = self._held.pop(batch.community)  # the idlest come first
+        self._loaded[batch.community] = self._loaded.pop(batch.community)  # the idlest come first
         spent = time.perf_counter() - started - self._publishing
         metrics.STAGE_SECONDS.labels(self.name).observe(spent)
         metrics.BATCH_SIZE.labels(self.name).observe(batch.size)
         if batch.community not in self._busy:
             self._busy.append(batch.community)
 
-    def offer(self, batch: In) -> bool:
+    def try_handle(self, batch: In) -> bool:
         """Like `handle`, but a community's own failure only makes this return False."""
         if not self.is_backing_off(batch.community):
-            with self.contained(batch.community):
+            with self.isolated(batch.community):
                 self.handle(batch)
                 return True
         return False
@@ -87,14 +88,14 @@ class ServiceHost(Generic[In, Out]):
         if now - self._swept_at >= _SWEEP_SECONDS:
             self.release(lambda community: not owns(community))
             waiting = [c for c in self._service.pending_communities(self._context) if owns(c)]
-            communities, self._swept_at = list(dict.fromkeys([*self._held, *waiting])), now
+            communities, self._swept_at = list(dict.fromkeys([*self._loaded, *waiting])), now
         self._busy = []
         for community in communities:
             if self.is_backing_off(community) or not (
-                community in self._held or community in waiting
+                community in self._loaded or community in waiting
             ):
                 continue
-            with self._yielding(community), self.serving(community) as service:
+            with self._unless_fenced(community), self.loaded(community) as service:
                 if community in waiting:
                     service.resume_pending()
                 if service.tick():
@@ -110,7 +111,7 @@ class ServiceHost(Generic[In, Out]):
         return self._retry_at.get(community, 0) > self._context.monotonic()
 
     @contextmanager
-    def contained(self, community: str) -> Iterator[None]:
+    def isolated(self, community: str) -> Iterator[None]:
         """Keep one community's error from stopping the others. Its work stays in the database."""
         try:
             yield
@@ -122,37 +123,37 @@ class ServiceHost(Generic[In, Out]):
 
     def release(self, leaving: Callable[[str], bool] = lambda _: True) -> None:
         """Let go of communities, saving what can still be saved."""
-        for community in [community for community in self._held if leaving(community)]:
+        for community in [community for community in self._loaded if leaving(community)]:
             self._context.progress()
-            with self._yielding(community):
-                self._held.pop(community).close()
-        self._busy = [community for community in self._busy if community in self._held]
-        self._count()
+            with self._unless_fenced(community):
+                self._loaded.pop(community).close()
+        self._busy = [community for community in self._busy if community in self._loaded]
+        self._report_count()
 
     def abandon(self) -> None:
         """Let go of every community at once, saving nothing."""
-        self._held, self._busy = {}, []
-        self._count()
+        self._loaded, self._busy = {}, []
+        self._report_count()
 
     @contextmanager
-    def _yielding(self, community: str) -> Iterator[None]:
+    def _unless_fenced(self, community: str) -> Iterator[None]:
         """With no batch in hand, a community that someone else has taken is simply let go."""
         try:
-            with self.contained(community):
+            with self.isolated(community):
                 yield
         except FencedError as error:
             log.info("%s", error)
 
-    def _make_room(self) -> None:
+    def _evict_if_full(self) -> None:
         # A replay has no snapshots to come back from.
-        if self._context.durable and len(self._held) >= self._context.settings.loaded_communities:
-            idlest = next(iter(self._held))
-            self.release(lambda community: community == idlest)
+        if self._context.durable and len(self._loaded) >= self._context.settings.loaded_communities:
+            least_recent = next(iter(self._loaded))
+            self.release(lambda community: community == least_recent)
 
-    def _pass_on(self, batch: Out) -> None:
+    def _timed_publish(self, batch: Out) -> None:
         started = time.perf_counter()
         self._publish(batch)
         self._publishing += time.perf_counter() - started
 
-    def _count(self) -> None:
-        metrics.COMMUNITIES.labels(self.name).set(len(self._held))
+    def _report_count(self) -> None:
+        metrics.COMMUNITIES.labels(self.name).set(len(self._loaded))

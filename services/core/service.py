@@ -1,4 +1,4 @@
-"""What a runtime may ask of a service. A service knows nothing of Kafka."""
+"""The interface between a runtime and a service. A service knows nothing of Kafka."""
 
 import time
 from abc import ABC, abstractmethod

@@ -7,7 +7,7 @@ from contextlib import suppress
 TICK_SECONDS = 0.25
 
 
-async def pause(stop: asyncio.Event, seconds: float) -> None:
+async def sleep_unless_stopped(stop: asyncio.Event, seconds: float) -> None:
     """Sleep, but no longer than until `stop` is set."""
     with suppress(TimeoutError):
         await asyncio.wait_for(stop.wait(), seconds)
@@ -16,10 +16,10 @@ async def pause(stop: asyncio.Event, seconds: float) -> None:
 async def keep_ticking(tick: Callable[[], Awaitable[bool]], stop: asyncio.Event) -> None:
     while not stop.is_set():
         if not await tick():
-            await pause(stop, TICK_SECONDS)
+            await sleep_unless_stopped(stop, TICK_SECONDS)
 
 
-async def together(stop: asyncio.Event, *work: Awaitable[object]) -> None:
+async def run_together(stop: asyncio.Event, *work: Awaitable[object]) -> None:
     """Run things that end when `stop` is set. If one fails, stop the rest and raise its error."""
     tasks = [asyncio.ensure_future(each) for each in work]
     done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)

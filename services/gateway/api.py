@@ -9,7 +9,6 @@ from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
-from sqlalchemy import Connection
 
 from askwho.services.core.service import Context
 from askwho.services.gateway.endpoints import Endpoint
@@ -22,6 +21,7 @@ from askwho.shared.contracts.recommendations import Recommendation
 from askwho.shared.errors import InvalidEventError
 from askwho.shared.settings import Mode
 from askwho.shared.store import communities, ledger
+from askwho.shared.store.database import Connection
 
 T = TypeVar("T")
 
@@ -142,7 +142,7 @@ class _Typed(Struct, gc=False):
 
 
 def _parts(body: bytes) -> Iterable[bytes]:
-    """The JSON of each event, found without building much for a body full of trifles."""
+    """The JSON of each event, found cheaply even in a body of many tiny values."""
     try:
         if not body.startswith(b"["):
             return [bytes(msgspec.json.decode(body, type=Raw))]

@@ -21,7 +21,7 @@ def make_app(
 
     async def health(_: web.Request) -> web.Response:
         # It fails well before the process gives up, so that there is time to see it.
-        healthy = runtime.silence < settings.stall_after / 2
+        healthy = runtime.stalled_seconds < settings.stall_after / 2
         return respond({"healthy": healthy}, 200 if healthy else 503)
 
     async def readiness(_: web.Request) -> web.Response:

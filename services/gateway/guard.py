@@ -1,4 +1,4 @@
-"""Who may make a request, how often, and what they are told when it goes wrong."""
+"""Middleware for authentication, cross-site checks, rate limiting and error responses."""
 
 import hmac
 import logging
@@ -9,11 +9,10 @@ from ipaddress import ip_address
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
-from sqlalchemy.exc import DBAPIError
 
 from askwho.shared.errors import AskwhoError, NotFoundError, UnavailableError
 from askwho.shared.settings import Settings
-from askwho.shared.store.database import cause_of
+from askwho.shared.store.database import DBAPIError, cause_of
 
 log = logging.getLogger(__name__)
 
@@ -46,14 +45,14 @@ def respond(value: object, status: int = 200) -> web.Response:
 
 def guard(settings: Settings) -> Middleware:
     """Probes are open and webhooks are signed. The rest needs a token, or else a local caller."""
-    allowance = _Allowance(settings.request_rate)
+    bucket = _TokenBucket(settings.request_rate)
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path in _PROBES:
             return await handler(request)
         response = (
-            _refusal(request, settings) or allowance.refusal() or await _answer(request, handler)
+            _refusal(request, settings) or bucket.refusal() or await _answer(request, handler)
         )
         response.headers.update(_HEADERS)
         return response
@@ -110,7 +109,7 @@ async def _answer(request: web.Request, handler: Handler) -> web.StreamResponse:
         return respond(Problem(str(error)), 400)
 
 
-class _Allowance:
+class _TokenBucket:
     """A token bucket that holds one second's requests."""
 
     def __init__(self, rate: int) -> None:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, func, select
 
 from askwho.services.core.batching import batched
 from askwho.services.core.service import Context
@@ -19,13 +18,6 @@ from askwho.shared.contracts.events import Event, seconds
 from askwho.shared.errors import AskwhoError
 from askwho.shared.store import communities, journal, leases, snapshots
 from askwho.shared.store.database import Database, in_parts
-from askwho.shared.store.schema import tombstones
-
-LATE_SHARE = 0.05
-LATE_POSTS = 50
-QUIET_SECONDS = 15
-ERASURE_SECONDS = 6 * 3600
-"""Erasures gather for this long, so that one rebuild serves many and still ends within a day."""
 
 
 def rebuild(
@@ -59,22 +51,6 @@ def rebuild(
             for part in snapshots.parts(community, service, snapshot):
                 snapshots.put(connection, part)
     return len(order)
-
-
-def is_due(connection: Connection, community: str, now: float) -> bool:
-    """Whether many posts came out of order, or an erased person still weighs on the models."""
-    state = communities.get(connection, community)
-    if state.late_posts >= LATE_POSTS and now - state.late_at > QUIET_SECONDS:
-        head = journal.head(connection, community).seq
-        behind = head - leases.published_through(connection, community, "scorer")
-        if state.late_posts >= LATE_SHARE * head and behind < LATE_SHARE * state.late_posts:
-            return True
-    first_erasure = connection.scalar(
-        select(func.min(tombstones.c.erased_at)).where(
-            tombstones.c.community == community, tombstones.c.seq > state.rebuilt_through
-        )
-    )
-    return first_erasure is not None and now - first_erasure > ERASURE_SECONDS
 
 
 def _events(context: Context, community: str, order: list[int]) -> Iterator[Event]:

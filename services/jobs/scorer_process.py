@@ -1,4 +1,4 @@
-"""A scorer in a process of its own, so that playing a history keeps two cores busy."""
+"""Runs a replay's scorer in a second process, so that a replay uses two cores."""
 
 import gc
 import multiprocessing
@@ -31,7 +31,7 @@ class ScorerProcess:
         publish: Callable[[RankingBatch], None],
     ) -> None:
         """`open_context` is pickled, and called in the other process."""
-        self._publish, self._in_hand = publish, False
+        self._publish, self._in_progress = publish, False
         spawning = multiprocessing.get_context("spawn")
         self._pipe, other_end = spawning.Pipe()
         self._process = spawning.Process(target=_serve, args=(open_context, other_end))
@@ -49,7 +49,7 @@ class ScorerProcess:
     def score(self, batch: UpdateBatch | None) -> None:
         """Hand a batch over, if one is given, and publish the rankings of the one before."""
         try:
-            data = self._pipe.recv_bytes() if self._in_hand else None
+            data = self._pipe.recv_bytes() if self._in_progress else None
             reply = msgspec.msgpack.decode(data, type=_Reply) if data else _Reply([])
             if reply.refusal:
                 raise AskwhoError(reply.refusal)
@@ -57,7 +57,7 @@ class ScorerProcess:
                 self._pipe.send_bytes(msgspec.msgpack.encode(batch))
         except (EOFError, ConnectionError):
             raise AskwhoError("the scorer's process ended early; is there enough memory?") from None
-        self._in_hand = batch is not None
+        self._in_progress = batch is not None
         for ranked in reply.batches:
             self._publish(ranked)
 

@@ -1,4 +1,4 @@
-"""Each process keeps its last minutes of metrics in the database, where any gateway finds them."""
+"""Heartbeats: each process stores its last minutes of metrics in SQL, for the console."""
 
 import asyncio
 import logging
@@ -7,21 +7,18 @@ import socket
 import time
 import uuid
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 from prometheus_client.metrics import MetricWrapperBase
-from sqlalchemy import Connection, select
-from sqlalchemy.exc import SQLAlchemyError
 
-from askwho.services.core.tasks import pause
-from askwho.services.runtime.interface import Runtime
+from askwho.services.core.tasks import sleep_unless_stopped
 from askwho.shared import metrics
-from askwho.shared.store.database import Database, cause_of
-from askwho.shared.store.schema import workers
+from askwho.shared.store import heartbeats
+from askwho.shared.store.database import Connection, Database, SQLAlchemyError, cause_of
 
 log = logging.getLogger(__name__)
 
@@ -90,37 +87,33 @@ class Heartbeat:
         if self._totals or ready:
             self._totals = totals
         report = Report(self._name, self._services, ready, now, list(self._beats))
-        row = {"worker": self._key, "at": now, "report": msgspec.msgpack.encode(report)}
-        replaced = (workers.c.worker == self._key) | (workers.c.at < now - KEPT_SECONDS)
+        packed = msgspec.msgpack.encode(report)
         try:
             with self._database.write() as connection:
-                connection.execute(workers.delete().where(replaced))
-                connection.execute(workers.insert(), row)
+                heartbeats.put(connection, self._key, now, packed, expiry=now - KEPT_SECONDS)
         except SQLAlchemyError as error:  # the services report an outage
             log.debug("a heartbeat was not stored: %s", cause_of(error))
 
     def leave(self) -> None:
         """A process that was told to stop is not one that has gone silent."""
         with suppress(SQLAlchemyError), self._database.write() as connection:
-            connection.execute(workers.delete().filter_by(worker=self._key))
+            heartbeats.remove(connection, self._key)
 
 
 async def keep_beating(
-    database: Database, runtime: Runtime, services: Collection[str], stop: asyncio.Event
+    database: Database, is_ready: Callable[[], bool], services: Collection[str], stop: asyncio.Event
 ) -> None:
     heartbeat = Heartbeat(database, services)
     while not stop.is_set():
-        await asyncio.to_thread(heartbeat.beat, time.time(), runtime.ready)
+        await asyncio.to_thread(heartbeat.beat, time.time(), is_ready())
         # All processes beat on the same seconds, so that their figures add up.
-        await pause(stop, BEAT_SECONDS - time.time() % BEAT_SECONDS)
+        await sleep_unless_stopped(stop, BEAT_SECONDS - time.time() % BEAT_SECONDS)
     await asyncio.to_thread(heartbeat.leave)
 
 
 def reports(connection: Connection, now: float) -> Iterator[Report]:
     """What the processes of the last few minutes have said."""
-    for packed in connection.scalars(
-        select(workers.c.report).where(workers.c.at >= now - KEPT_SECONDS)
-    ):
+    for packed in heartbeats.since(connection, now - KEPT_SECONDS):
         with suppress(msgspec.DecodeError):  # another release's, during an upgrade
             yield msgspec.msgpack.decode(packed, type=Report)
 

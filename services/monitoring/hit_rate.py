@@ -11,21 +11,18 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
-from sqlalchemy.exc import SQLAlchemyError
-
 from askwho.models.invitations.eligibility import Eligibility
 from askwho.models.rankers.simple.counts import Recent
 from askwho.models.rankers.simple.decayed_counts import DecayedCounts
 from askwho.services.core.service import Context
-from askwho.services.core.tasks import pause
+from askwho.services.core.tasks import sleep_unless_stopped
 from askwho.shared import metrics
 from askwho.shared.contracts.events import Question
 from askwho.shared.contracts.facts import Answered, Asked, Withdrawn
 from askwho.shared.state.roster import Roster
 from askwho.shared.state.threads import Thread
-from askwho.shared.store import recent
-from askwho.shared.store.schema import communities, invitations, recommendations, routes
+from askwho.shared.store import invitations, ledger, people, recent, routes
+from askwho.shared.store.database import Connection, SQLAlchemyError
 from askwho.shared.time_units import DAY
 
 log = logging.getLogger(__name__)
@@ -98,8 +95,8 @@ def outcomes(connection: Connection, community: str, daily_limit: int) -> list[O
         return []
     start = min(route.seq for route in routed.values()) - WARM_UP_ENTRIES
     facts = recent.facts(connection, community, start)
-    helpers = {fact.user_id for _, fact in facts if isinstance(fact, Answered)}
-    settings = deque(recent.user_entries(connection, community, helpers))
+    recent_answerers = {fact.user_id for _, fact in facts if isinstance(fact, Answered)}
+    settings = deque(people.user_entries_of(connection, community, recent_answerers))
     baseline, choices = _Baseline(daily_limit), {}
     answerers: defaultdict[str, set[str]] = defaultdict(set)
     for seq, fact in facts:
@@ -114,9 +111,9 @@ def outcomes(connection: Connection, community: str, daily_limit: int) -> list[O
                 baseline.roster.apply(settings.popleft()[1])
             choices[fact.question_id] = baseline.invite(fact, route.at, len(route.invited))
     return [
-        Outcome(routed[id_].at, bool(routed[id_].invited & helped), bool(chosen & helped))
+        Outcome(routed[id_].at, bool(routed[id_].invited & answered), bool(chosen & answered))
         for id_, chosen in choices.items()
-        if (helped := answerers[id_])
+        if (answered := answerers[id_])
     ]
 
 
@@ -128,7 +125,7 @@ def measure(context: Context, in_demo: bool) -> None:
     """Set the metrics from the communities that were routed last. Simulated ones stay apart."""
     judged: dict[str, list[Outcome]] = {"real": [], "simulated": []}
     with context.database.read() as connection:
-        for community in _routed_last(connection):
+        for community in invitations.latest_communities(connection, METRIC_COMMUNITIES):
             found = outcomes(connection, community, context.settings.daily_limit)
             judged["simulated" if is_simulated(community, in_demo) else "real"] += found[-ROLLING:]
     for data, found in judged.items():
@@ -151,34 +148,16 @@ async def keep_measuring(context: Context, in_demo: bool, stop: asyncio.Event) -
         except Exception:  # no figure is worth stopping the stream for
             log.exception("the hit rate could not be measured")
         # Embedded, this competes with the stream, so it gets one part in 200 of the time.
-        await pause(stop, min(max(200 * (time.monotonic() - started), 5), 600))
+        await sleep_unless_stopped(stop, min(max(200 * (time.monotonic() - started), 5), 600))
 
 
 def _routed(connection: Connection, community: str) -> dict[str, _Routed]:
-    latest = (
-        select(recommendations.c.question_id)
-        .filter_by(community=community)
-        .order_by(recommendations.c.number.desc())
-        .limit(RECOMMENDATIONS)
-    )
-    question_ids = set(connection.scalars(latest))
-    reach = recent.reach(connection, community)
-    places = select(routes.c.question_id, routes.c.seq).where(
-        routes.c.community == community, routes.c.question_id.in_(question_ids)
-    )
-    seqs = {id_: seq for id_, seq in connection.execute(places) if seq > reach}
-    sent = select(invitations.c.question_id, invitations.c.user_id, invitations.c.at).where(
-        invitations.c.community == community, invitations.c.question_id.in_(seqs)
-    )
+    question_ids = ledger.latest_questions(connection, community, RECOMMENDATIONS)
+    start = recent.start(connection, community)
+    found = routes.load(connection, community, question_ids)
+    seqs = {id_: route.seq for id_, route in found.items() if route.seq > start}
     routed: dict[str, _Routed] = {}
-    for id_, user_id, at in sorted(connection.execute(sent), key=lambda row: row.at):
-        routed.setdefault(id_, _Routed(seqs[id_], at, set())).invited.add(user_id)
+    for each in invitations.to_questions(connection, community, seqs):
+        first = _Routed(seqs[each.question_id], each.at, set())
+        routed.setdefault(each.question_id, first).invited.add(each.user_id)
     return routed
-
-
-def _routed_last(connection: Connection) -> list[str]:
-    community = communities.c.community
-    own = invitations.c.community == community
-    last = select(func.max(invitations.c.at)).where(own).scalar_subquery()
-    routed = select(community).where(last.is_not(None)).order_by(last.desc())
-    return list(connection.scalars(routed.limit(METRIC_COMMUNITIES)))

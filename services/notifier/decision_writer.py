@@ -1,19 +1,20 @@
-"""Writes decisions into the ledger and the outbox. Committing that is what "sending" means."""
+"""Writes the notifier's decisions into the ledger and the outbox."""
 
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection
 
 from askwho.models.invitations.allocation import Choice
 from askwho.models.invitations.reasons import citations, reasons
+from askwho.services.notifier.delivery.channel import load_channel
 from askwho.services.notifier.routing import Decision
 from askwho.shared.contracts.batches import Outgoing
 from askwho.shared.contracts.recommendations import Expert, Recommendation, recommendation_id
 from askwho.shared.settings import Settings
-from askwho.shared.store import journal, ledger, schema
-from askwho.shared.store.database import insert
+from askwho.shared.store import invitations, journal, ledger, outbox
+from askwho.shared.store.database import Connection
+from askwho.shared.store.outbox import OutboxEntry
 
 
 class DecisionWriter:
@@ -36,7 +37,7 @@ class DecisionWriter:
     def write(self, first_number: int) -> list[Outgoing]:
         """Record the decisions, and return those that are to be published."""
         records: list[dict[str, Any]] = []
-        invitations = []
+        invited = []
         for number, decision in enumerate(self._decisions, first_number):
             row = {
                 "community": self._community,
@@ -54,20 +55,23 @@ class DecisionWriter:
                     "verdicts": decision.verdicts and ledger.encode(decision.verdicts),
                 }
             )
-            invitations += [row | {"user_id": choice.user_id} for choice in decision.choices]
-        insert(self._connection, schema.recommendations, records)
-        insert(self._connection, schema.invitations, invitations)
+            invited += [row | {"user_id": choice.user_id} for choice in decision.choices]
+        ledger.add(self._connection, records)
+        invitations.add(self._connection, invited)
         return [] if self._shadow else [Outgoing(r["question_id"], r["record"]) for r in records]
 
     def queue(self, first_number: int, settings: Settings, now: float) -> None:
         """Put what must go out besides Kafka into the outbox."""
-        row = {"community": self._community, "attempts": 0, "queued_at": now, "due_at": now}
-        rows = [
-            row | {"number": number, "channel": channel, "recipient": recipient}
+        channels = {name: load_channel(name, settings) for name in settings.channels}
+        entries = [
+            OutboxEntry(self._community, number, name, recipient, 0, now, now)
             for number, decision in enumerate(self._decisions, first_number)
-            for channel, recipient in _deliveries(decision, settings)
+            for name, channel in channels.items()
+            for recipient in channel.recipients(
+                decision.status, [choice.user_id for choice in decision.choices]
+            )
         ]
-        insert(self._connection, schema.outbox, [] if self._shadow else rows)
+        outbox.add(self._connection, [] if self._shadow else entries)
 
     def _recommendation(self, decision: Decision) -> Recommendation:
         route = decision.route
@@ -92,13 +96,4 @@ class DecisionWriter:
                 lambda question_id: journal.fold(self._cited[question_id], decision.horizon),
                 decision.public,
             )
-        return Expert(choice.user_id, round(choice.chance, 4), found)
-
-
-def _deliveries(decision: Decision, settings: Settings) -> list[tuple[str, str]]:
-    wanted = [("webhook", "")] if settings.webhook_url and decision.status != "too_old" else []
-    if settings.slack_url and decision.choices:
-        wanted.append(("slack", ""))
-    if settings.discourse_messages:
-        wanted += [("discourse", choice.user_id) for choice in decision.choices]
-    return wanted
+        return Expert(choice.user_id, round(choice.probability, 4), found)

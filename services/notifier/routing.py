@@ -1,11 +1,9 @@
-"""One transaction's decisions: which waves go out, to whom, and what is recorded of them."""
+"""Decides, in one transaction, which waves go out and to whom."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
 from heapq import heappop, heappush
-
-from sqlalchemy import Connection
 
 from askwho.models.invitations.allocation import Choice
 from askwho.models.invitations.eligibility import Eligibility, cancellation
@@ -17,10 +15,10 @@ from askwho.shared.contracts.rankings import Ranking
 from askwho.shared.contracts.recommendations import Status
 from askwho.shared.contracts.verdicts import Verdicts
 from askwho.shared.state.threads import Thread
-from askwho.shared.store import communities, journal, ledger
-from askwho.shared.store.ledger import Route
-
-_HOUR = 3600
+from askwho.shared.store import communities, invitations, journal, routes
+from askwho.shared.store.database import Connection
+from askwho.shared.store.routes import Route
+from askwho.shared.time_units import HOUR
 
 
 @dataclass(slots=True)
@@ -55,7 +53,7 @@ class RoutingTransaction:
         self._schedule = context.settings.schedule
         self.mode = communities.get(connection, community).mode or context.settings.mode
         self._entries = journal.entries_by_thread(connection, community, question_ids)
-        self._routes = ledger.load_routes(connection, community, question_ids)
+        self._routes = routes.load(connection, community, question_ids)
         self._stored = set(self._routes)
         self._changed: dict[str, Route] = {}
         self._invited: dict[str, set[str]] = {}
@@ -105,7 +103,7 @@ class RoutingTransaction:
     def save_routes(self) -> None:
         new = [route for id_, route in self._changed.items() if id_ not in self._stored]
         old = [route for id_, route in self._changed.items() if id_ in self._stored]
-        ledger.save_routes(self._connection, self._community, new, old)
+        routes.save(self._connection, self._community, new, old)
 
     def _thread(self, question_id: str, horizon: int) -> Thread:
         return journal.fold(self._entries[question_id], horizon)
@@ -115,14 +113,14 @@ class RoutingTransaction:
         asked = [entry for entries in fresh for entry in entries if type(entry.event) is Question]
         askers = {user for entry in asked if (user := getattr(entry.event, "user_id", None))}
         times = [entry.at for entry in asked] or [0]
-        span = min(times) - _HOUR, max(times) + _HOUR
-        return ledger.asking_times(self._connection, self._community, askers, *span)
+        span = min(times) - HOUR, max(times) + HOUR
+        return routes.asking_times(self._connection, self._community, askers, *span)
 
     def _count_against_asker(self, route: Route, asker: str | None) -> bool:
         if asker is None:
             return True
         times = self._asking_times[asker]
-        if sum(abs(at - route.asked_at) < _HOUR for at in times) >= self._settings.asker_limit:
+        if sum(abs(at - route.asked_at) < HOUR for at in times) >= self._settings.asker_limit:
             return False
         times.append(route.asked_at)
         route.asker = asker
@@ -141,7 +139,7 @@ class RoutingTransaction:
             route.due_at = None  # the setting has fewer waves than when the timer was set
             return
         roster = self._state.roster(horizon)
-        if status := cancellation(thread, roster) or self._withholding(route):
+        if status := cancellation(thread, roster) or self._held_back(route):
             self._end(route, now, horizon, status)
             return
         assert route.ranking
@@ -178,14 +176,14 @@ class RoutingTransaction:
         latest = journal.last_answered(self._connection, self._community, route.seq)
         return max(route.asked_at - (latest or route.asked_at), 0)
 
-    def _withholding(self, route: Route) -> Status | None:
+    def _held_back(self, route: Route) -> Status | None:
         """Whether the operator keeps this question from being routed."""
         if self.mode == "paused":
             return "paused"
         if route.waves or self.mode != "live" or not self._settings.holdout:
             return None
-        lot = self._context.database.digest("holdout", self._community, route.question_id)
-        held_out = int.from_bytes(lot[:6]) < self._settings.holdout * 2**48
+        draw = self._context.database.digest("holdout", self._community, route.question_id)
+        held_out = int.from_bytes(draw[:6]) < self._settings.holdout * 2**48
         route.arm = "holdout" if held_out else "invited"
         return "holdout" if held_out else None
 
@@ -193,7 +191,7 @@ class RoutingTransaction:
         question_id = route.question_id
         if question_id not in self._invited:
             self._invited[question_id] = (
-                ledger.invited(self._connection, self._community, question_id)
+                invitations.invited(self._connection, self._community, question_id)
                 if route.waves
                 else set()
             )

@@ -13,7 +13,7 @@ from askwho.services.notifier.routing import Decision, RoutingTransaction
 from askwho.services.notifier.state import NotifierState
 from askwho.shared import metrics
 from askwho.shared.contracts.batches import Outgoing, RankingBatch
-from askwho.shared.store import journal, ledger, parked
+from askwho.shared.store import journal, ledger, parked, routes
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Notifier(Service[RankingBatch, list[Outgoing]]):
         with context.database.read() as connection:
             found = ledger.with_records_undelivered(connection) | parked.communities(connection)
             if context.settings.clock == "wall":
-                found |= ledger.with_waves_due(connection, context.now())
+                found |= routes.with_waves_due(connection, context.now())
         return sorted(found)
 
     def handle(self, batch: RankingBatch) -> None:

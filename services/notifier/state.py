@@ -1,16 +1,15 @@
-"""What the notifier keeps in memory of one community. All of it can be read again from SQL."""
+"""The notifier's in-memory cache for one community. All of it can be read again from SQL."""
 
 from collections import Counter, deque
 from heapq import heapify
-
-from sqlalchemy import Connection
 
 from askwho.models.invitations.allocation import Allocator
 from askwho.models.invitations.prices import MEMORY_DAYS
 from askwho.services.core.service import Context
 from askwho.shared.contracts.events import User
 from askwho.shared.state.roster import Roster
-from askwho.shared.store import journal, ledger
+from askwho.shared.store import invitations, ledger, people, routes, tombstones
+from askwho.shared.store.database import Connection
 from askwho.shared.time_units import DAY
 
 
@@ -20,8 +19,8 @@ class NotifierState:
     def __init__(self, context: Context, community: str, connection: Connection) -> None:
         self._context, self._community = context, community
         context.database.read_key(connection)
-        self.erased = journal.erasures(connection, community)
-        self.timers = ledger.timers(connection, community)
+        self.erased = tombstones.since(connection, community)
+        self.timers = routes.timers(connection, community)
         heapify(self.timers)
         self.last_number = ledger.last_number(connection, community)
         self._roster = Roster()
@@ -34,9 +33,9 @@ class NotifierState:
     def refreshed(self, connection: Connection) -> "NotifierState":
         """This, up to date with the journal; or a new one, if someone has been erased."""
         last_erasure = max(self.erased.values(), default=0)
-        if journal.erasures(connection, self._community, last_erasure):
+        if tombstones.since(connection, self._community, last_erasure):
             return NotifierState(self._context, self._community, connection).refreshed(connection)
-        if entries := journal.user_entries(connection, self._community, self._roster_read):
+        if entries := people.user_entries(connection, self._community, self._roster_read):
             self._roster_ahead += entries
             self._roster_read = entries[-1][0]
         self._loads = dict(list(self._loads.items())[-2:])
@@ -58,7 +57,7 @@ class NotifierState:
         day = int(now // DAY)
         if day not in self._loads:
             span = day * DAY, (day + 1) * DAY
-            self._loads[day] = ledger.loads(connection, self._community, *span, shadow)
+            self._loads[day] = invitations.loads(connection, self._community, *span, shadow)
         return self._loads[day]
 
     def allocator(self, connection: Connection, now: float) -> Allocator:
@@ -69,7 +68,7 @@ class NotifierState:
             fallback = [user for user in dict.fromkeys(settings.fallback) if user not in gone]
             self._allocator = Allocator(settings, fallback)
             for at, verdicts in ledger.verdicts_since(connection, self._community, start):
-                self._allocator.remember(at, verdicts)
+                self._allocator.record(at, verdicts)
         return self._allocator
 
     def erased_among(self, user_ids: list[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""Runs the topic and cluster model over entries of the journal."""
+"""Adds LDA topic mixes and cluster changes to the facts of journal entries."""
 
 from typing import TYPE_CHECKING
 

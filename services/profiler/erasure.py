@@ -1,16 +1,15 @@
 """Takes a person out of the journal, keeping every entry's number."""
 
-import msgspec
+from functools import partial
+
 from msgspec.structs import replace
-from sqlalchemy import Connection, select
 
 from askwho.services.profiler.fact_extractor import FactExtractor
 from askwho.services.profiler.journal_writer import deletion_of
 from askwho.shared.contracts.events import Answer, Event, Question
 from askwho.shared.contracts.facts import Answered, Asked, Commented, Document, Fact
 from askwho.shared.store import journal
-from askwho.shared.store.database import contains, in_parts
-from askwho.shared.store.schema import journal as table
+from askwho.shared.store.database import Connection
 
 
 def erase_entries(
@@ -20,12 +19,7 @@ def erase_entries(
 
     Returns the facts that follow for everyone else, and the ids of the questions that went.
     """
-    own = connection.execute(
-        select(table.c.seq, table.c.question_id, table.c.event).filter_by(
-            community=community, user_id=user_id
-        )
-    ).all()
-    events = {seq: (question_id, journal.decode_event(event)) for seq, question_id, event in own}
+    events = journal.entries_of_user(connection, community, user_id)
     posts = {_post_of(event) for _, event in events.values()} - {None}
     question_ids = sorted({question_id for question_id, _ in events.values() if question_id})
     facts: list[Fact] = []
@@ -42,29 +36,15 @@ def erase_entries(
     blanks = {seq: journal.event_columns(deletion_of(e), q) for seq, (q, e) in events.items()}
     journal.rewrite(connection, community, blanks)
     asked = {post[1] for post in posts if post and post[0] == "question"}
-    _scrub_facts(connection, community, user_id, asked)
-    return _scrubbed(facts, user_id, asked), asked
+    scrub = partial(_scrubbed, user_id=user_id, asked=asked)
+    journal.rewrite_facts(connection, community, scrub, user_id, asked)
+    return scrub(facts), asked
 
 
 def _post_of(event: Event) -> tuple[str, str] | None:
     if isinstance(event, Question):
         return "question", event.question_id
     return ("answer", event.answer_id) if isinstance(event, Answer) else None
-
-
-def _scrub_facts(connection: Connection, community: str, user_id: str, asked: set[str]) -> None:
-    # An id turns up far from its owner's threads: in erasures, and where clusters are founded.
-    places = [contains(connection, table.c.facts, msgspec.msgpack.encode(user_id))]
-    places += [table.c.question_id.in_(part) for part in in_parts(sorted(asked))]
-    for place in places:
-        found = select(table.c.seq, table.c.facts).filter_by(community=community).where(place)
-        changes = {
-            seq: {
-                "facts": journal.encode_facts(_scrubbed(journal.decode_facts(data), user_id, asked))
-            }
-            for seq, data in connection.execute(found).all()
-        }
-        journal.rewrite(connection, community, changes)
 
 
 def _scrubbed(facts: list[Fact], user_id: str, asked: set[str]) -> list[Fact]:

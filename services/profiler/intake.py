@@ -1,4 +1,4 @@
-"""The profiler's stateless first step: from raw messages to each community's valid events."""
+"""Validates raw Kafka messages, and sorts them into each community's batches and dead letters."""
 
 import logging
 from collections.abc import Iterable

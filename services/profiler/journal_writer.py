@@ -1,11 +1,10 @@
-"""Drafts the journal's next entries: drops repeats, numbers the rest, and finds their facts."""
+"""Prepares the journal's next entries: drops repeats, numbers the rest, extracts their facts."""
 
 from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection
 
 from askwho.services.core.service import Context
 from askwho.services.profiler.fact_extractor import FactExtractor
@@ -25,7 +24,8 @@ from askwho.shared.contracts.events import (
     type_of,
 )
 from askwho.shared.contracts.facts import Asked, Described, Fact, Forgotten
-from askwho.shared.store import journal
+from askwho.shared.store import journal, people, tombstones
+from askwho.shared.store.database import Connection
 from askwho.shared.store.journal import Entry, Head
 
 _KEPT_THREADS = 1000
@@ -59,25 +59,25 @@ class NewEntry:
 
 
 class JournalWriter:
-    """Only the holder of the profiler's lease may use it, and must store what it drafts."""
+    """Only the holder of the profiler's lease may use it, and must store what it prepares."""
 
     def __init__(self, context: Context, community: str, connection: Connection) -> None:
         self._context = context
         self._community = community
         self.head = journal.head(connection, community)
-        self._roster = journal.roster(connection, community)
-        self._erased = set(journal.erasures(connection, community))
+        self._roster = people.roster(connection, community)
+        self._erased = set(tombstones.since(connection, community))
         self._extractors: OrderedDict[str, FactExtractor] = OrderedDict()
 
-    def draft(
+    def prepare(
         self, connection: Connection, events: list[Event]
     ) -> tuple[list[NewEntry], dict[int, dict[str, Any]]]:
         """The new entries, and changes to those of votes that have now found their answer."""
-        fresh = self._fresh(connection, events)
+        fresh = self._without_repeats(connection, events)
         answer_ids = {e.answer_id for e in fresh.values() if isinstance(e, Answer | Vote)}
         questions, waiting = journal.by_answer(connection, self._community, answer_ids)
-        self._recall(connection, {*questions.values(), *map(_question_of, fresh.values())})
-        drafts, found = [], {}
+        self._load_threads(connection, {*questions.values(), *map(_question_of, fresh.values())})
+        entries, found = [], {}
         for key, event in fresh.items():
             question_id = _question_of(event)
             if isinstance(event, Answer | Vote):
@@ -87,13 +87,13 @@ class JournalWriter:
                 for seq, at, vote in waiting.pop(event.answer_id, ()):
                     self._extractors[question_id].thread.apply(vote, at)
                     found[seq] = {"question_id": question_id, "answer_id": None}
-            draft = self._draft(key, event, question_id)
+            entry = self._entry(key, event, question_id)
             if isinstance(event, Vote) and question_id is None:
-                waiting[event.answer_id].append(Entry(draft.place.seq, draft.place.at, event))
-            drafts.append(draft)
+                waiting[event.answer_id].append(Entry(entry.place.seq, entry.place.at, event))
+            entries.append(entry)
         while len(self._extractors) > _KEPT_THREADS:
             self._extractors.popitem(last=False)
-        return drafts, found
+        return entries, found
 
     def is_erased(self, user_id: str | None) -> bool:
         return bool(self._erased and user_id and self._person(user_id) in self._erased)
@@ -105,14 +105,14 @@ class JournalWriter:
             at = min(at, self._context.now())
         # A stray timestamp must not make later questions too old: a leap counts if a post follows.
         leaps = at - clock > self._context.settings.max_age
-        vouched = at if not leaps else min(at, before) if is_post else clock
-        self.head = Head(seq + 1, at, max(clock, vouched))
+        confirmed = at if not leaps else min(at, before) if is_post else clock
+        self.head = Head(seq + 1, at, max(clock, confirmed))
         return self.head
 
     def _person(self, user_id: str) -> bytes:
         return self._context.database.person(self._community, user_id)
 
-    def _fresh(self, connection: Connection, events: list[Event]) -> dict[bytes, Event]:
+    def _without_repeats(self, connection: Connection, events: list[Event]) -> dict[bytes, Event]:
         keyed: dict[bytes, Event] = {}
         erased = 0
         for event in events:
@@ -130,7 +130,7 @@ class JournalWriter:
                 metrics.IGNORED_EVENTS.labels(cause).inc(count)
         return keyed
 
-    def _recall(self, connection: Connection, question_ids: set[str | None]) -> None:
+    def _load_threads(self, connection: Connection, question_ids: set[str | None]) -> None:
         wanted = [question_id for question_id in question_ids if question_id]
         missing = [question_id for question_id in wanted if question_id not in self._extractors]
         for question_id, thread in journal.threads(connection, self._community, missing).items():
@@ -138,7 +138,7 @@ class JournalWriter:
         for question_id in wanted:
             self._extractors.move_to_end(question_id)
 
-    def _draft(self, key: bytes, event: Event, question_id: str | None) -> NewEntry:
+    def _entry(self, key: bytes, event: Event, question_id: str | None) -> NewEntry:
         at = seconds(event.created_at)
         if question_id is None:
             place = self.advance(at)

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import groupby
 
-from sqlalchemy import Connection
-
 from askwho.services.core.service import Context, Service
 from askwho.services.profiler import annotation, erasure
 from askwho.services.profiler.journal_writer import JournalWriter, NewEntry
@@ -17,12 +15,17 @@ from askwho.shared.contracts.facts import Forgotten
 from askwho.shared.store import (
     communities,
     dead_letters,
+    invitations,
     journal,
     leases,
     ledger,
+    outbox,
     parked,
+    routes,
     snapshots,
+    tombstones,
 )
+from askwho.shared.store.database import Connection
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +62,7 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             events = list(run)
             updates = self._erase(events) if erasing else self._record(events, batch.history)
             if updates:
-                self._announce(updates, batch.received_at)
+                self._publish_updates(updates, batch.received_at)
         self.checkpointed.save_if_due(self.lease)
 
     def tick(self) -> bool:
@@ -91,7 +94,7 @@ class Profiler(Service[EventBatch, UpdateBatch]):
         self.checkpointed = checkpointed
         metrics.REBUILDS.inc()
         log.info("%r now uses its rebuilt models", self.community)
-        self._announce([])
+        self._publish_updates([])
 
     def close(self) -> None:
         self.checkpointed.save(self.lease)
@@ -106,17 +109,17 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             late_posts=late,
         )
 
-    def _announce(self, updates: list[Update], received_at: float = 0) -> None:
+    def _publish_updates(self, updates: list[Update], received_at: float = 0) -> None:
         generation, through = self.checkpointed.generation, self.checkpointed.position
         self.publish(UpdateBatch(self.community, generation, through, updates, received_at))
 
     def _record(self, events: list[Event], history: bool) -> list[Update]:
         with self.context.database.read() as connection:
-            drafts, found_votes = self._writer.draft(connection, events)
-        if not drafts:
+            new, found_votes = self._writer.prepare(connection, events)
+        if not new:
             return []
-        self._annotate(drafts)
-        rows = [draft.row(self.community, history) for draft in drafts]
+        self._annotate(new)
+        rows = [entry.row(self.community, history) for entry in new]
         with self.context.database.write() as connection:
             self.lease.hold(connection)
             journal.append(connection, rows)
@@ -125,13 +128,13 @@ class Profiler(Service[EventBatch, UpdateBatch]):
                 communities.add_late_posts(connection, self.community, late, self.context.now())
         for kind, count in Counter(row["type"] for row in rows).items():
             metrics.EVENTS.labels(kind).inc(count)
-        return [draft.update(history) for draft in drafts]
+        return [entry.update(history) for entry in new]
 
-    def _annotate(self, drafts: list[NewEntry]) -> None:
-        facts = [draft.facts for draft in drafts]
-        annotated = annotation.annotate(self.checkpointed, facts, drafts[-1].place.seq)
-        for draft, draft_facts in zip(drafts, annotated, strict=True):
-            draft.facts = draft_facts
+    def _annotate(self, new: list[NewEntry]) -> None:
+        facts = [entry.facts for entry in new]
+        annotated = annotation.annotate(self.checkpointed, facts, new[-1].place.seq)
+        for entry, entry_facts in zip(new, annotated, strict=True):
+            entry.facts = entry_facts
 
     def _erase(self, events: list[Event]) -> list[Update]:
         updates = []
@@ -157,10 +160,11 @@ class Profiler(Service[EventBatch, UpdateBatch]):
         leases.exclude(connection, community, "notifier")
         facts, asked = erasure.erase_entries(connection, community, user_id, place.at)
         ledger.erase(connection, community, user_id, asked)
-        parked.erase(connection, community, user_id)
+        for table in (invitations, outbox, parked, routes):
+            table.erase(connection, community, user_id)
         key = self.context.database.digest("erase", digest)
-        draft = NewEntry(place, key, None, None, [*facts, Forgotten(place.at, digest)])
-        self._annotate([draft])
-        journal.append(connection, [draft.row(community, history=False)])
-        journal.add_tombstone(connection, community, digest, place.seq, self.context.now())
-        return draft.update(history=False)
+        entry = NewEntry(place, key, None, None, [*facts, Forgotten(place.at, digest)])
+        self._annotate([entry])
+        journal.append(connection, [entry.row(community, history=False)])
+        tombstones.add(connection, community, digest, place.seq, self.context.now())
+        return entry.update(history=False)

@@ -1,4 +1,4 @@
-"""Does inviting help? Compares questions that were routed with those held out at random."""
+"""The holdout report: answer rates with and without invitations, with Wilson intervals."""
 
 from collections import defaultdict
 
@@ -6,14 +6,13 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 from scipy import stats
-from sqlalchemy import Connection, select
 
 from askwho.services.core.service import Context
-from askwho.shared.store import communities, journal, recent
-from askwho.shared.store.schema import journal as entries
-from askwho.shared.store.schema import routes
+from askwho.shared.store import communities, journal, people, routes
+from askwho.shared.store.database import Connection
+from askwho.shared.time_units import DAY
 
-WINDOW = 86400.0
+WINDOW = DAY
 
 
 class Estimate(Struct, frozen=True):
@@ -56,29 +55,15 @@ def report(
 
 
 def _waits(connection: Connection, community: str, asked_by: float) -> dict[str, list[float]]:
-    """For each arm, how long each question waited for its first helper; inf if it still does."""
-    asked = (
-        routes.c.community == community,
-        routes.c.arm.is_not(None),
-        routes.c.asked_at <= asked_by,
-    )
-    answers = connection.execute(
-        select(routes.c.question_id, routes.c.asker, entries.c.user_id, entries.c.at).where(
-            *asked,
-            entries.c.community == community,
-            entries.c.question_id == routes.c.question_id,
-            entries.c.type == "answer",
-        )
-    ).all()
-    roster = recent.roster(connection, community, {row.user_id for row in answers} - {None})
+    """For each arm, how long each question waited for its first answer; inf if it still does."""
+    questions, answers = routes.in_experiment(connection, community, asked_by)
+    roster = people.roster(connection, community, {user for _, _, user, _ in answers if user})
     first: defaultdict[str, float] = defaultdict(lambda: np.inf)
     for question_id, asker, user_id, at in answers:
         if user_id is None or (user_id != asker and not roster[user_id].bot):
             first[question_id] = min(first[question_id], at)
     waits: dict[str, list[float]] = {"invited": [], "holdout": []}
-    for question_id, arm, asked_at in connection.execute(
-        select(routes.c.question_id, routes.c.arm, routes.c.asked_at).where(*asked)
-    ):
+    for question_id, arm, asked_at in questions:
         waits[arm].append(max(first[question_id] - asked_at, 0))
     return waits
 

@@ -1,4 +1,4 @@
-"""Says who knows about something. It invites nobody, and changes no model."""
+"""Answers `ask`: ranks people for a text, without inviting anyone or changing a model."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -20,6 +20,7 @@ from askwho.shared.contracts.rankings import Ranking
 from askwho.shared.contracts.recommendations import Expert
 from askwho.shared.state.threads import Thread
 from askwho.shared.store import communities, journal, snapshots
+from askwho.shared.time_units import DAY
 
 if TYPE_CHECKING:
     from askwho.models.rankers.interface import Ranker
@@ -29,7 +30,7 @@ Models = tuple["TopicModel", "Ranker"]
 
 _KEPT_COMMUNITIES = 16
 _RELOAD_EVENTS = 3000  # further behind than this, a newer snapshot is quicker than catching up
-_QUIET_SECONDS = 86400
+_QUIET_SECONDS = DAY
 
 
 class QueryService:
@@ -39,7 +40,7 @@ class QueryService:
         self, context: Context, community: str, models: Models, state: NotifierState
     ) -> None:
         self.context, self.community = context, community
-        self.interests, self.ranker = models
+        self.topic_model, self.ranker = models
         self.roster = state.roster(journal.END)
 
     def ask(self, query: Query) -> Advice:
@@ -48,17 +49,17 @@ class QueryService:
         latest = max(head.at, head.clock)
         now = latest if self.context.settings.clock == "event" else self.context.now()
         title, body = query.title_and_body()
-        document = self.interests.annotate(text.document(title, body, query.tags))
+        document = self.topic_model.annotate(text.document(title, body, query.tags))
         # After a history that ended long ago, everyone would look gone.
         asked = Asked(
             min(now, latest + _QUIET_SECONDS), "", query.user_id, document, query.audience
         )
-        ranking = _aged(self.ranker.ask(asked), now - asked.at)
+        ranking = _with_added_idle_time(self.ranker.ask(asked), now - asked.at)
         thread = Thread()
         thread.apply(Question(question_id="", title="", audience=query.audience), now)
         experts = self._experts(ranking, Eligibility(thread, self.roster, now, set()), query)
         weights = self.ranker.saliency(asked) if query.explain else []
-        sentences = _shaded(list(filter(None, text.sentences(title, body))), weights)
+        sentences = _with_saliency(list(filter(None, text.sentences(title, body))), weights)
         return Advice(self.community, self.context.settings.model, experts, sentences)
 
     def _experts(self, ranking: Ranking, rules: Eligibility, query: Query) -> list[Expert]:
@@ -78,7 +79,7 @@ class QueryService:
 
 
 class QueryServiceCache:
-    """Finds each community's adviser. Use it from one thread."""
+    """Keeps the query services of the communities asked about last. Use it from one thread."""
 
     def __init__(self, context: Context, models: Callable[[str], Models] | None = None) -> None:
         """Without `models` to borrow from running services, it keeps copies of its own."""
@@ -115,21 +116,21 @@ class QueryServiceCache:
                 annotation.open_topic_model(self._context, community, generation),
                 open_ranker(self._context, community, generation),
             )
-        interests, ranker = held
-        annotation.catch_up(interests, head)
+        topic_model, ranker = held
+        annotation.catch_up(topic_model, head)
         while updates := ranker.unread(head):
             advance(ranker, updates)
         self._copies_held[community] = held
-        return interests.model, ranker.model
+        return topic_model.model, ranker.model
 
 
-def _aged(ranking: Ranking, seconds: float) -> Ranking:
+def _with_added_idle_time(ranking: Ranking, seconds: float) -> Ranking:
     evidence = ranking.evidence.copy()
     evidence["idle"] += seconds
     return Ranking("", ranking.users, evidence.tobytes(), ranking.cited, ranking.tags)
 
 
-def _shaded(sentences: list[list[str]], weights: list[list[float]]) -> list[Sentence]:
+def _with_saliency(sentences: list[list[str]], weights: list[list[float]]) -> list[Sentence]:
     top = max(map(sum, weights), default=0) or 1
     return [
         Sentence(

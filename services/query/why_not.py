@@ -1,13 +1,12 @@
-"""Says why someone was not invited, from what the notifier recorded when it decided."""
-
-from sqlalchemy import Connection
+"""Answers `why-not`: why someone was not invited, from the verdicts that the notifier recorded."""
 
 from askwho.models.invitations.eligibility import EXPLANATIONS, Eligibility
 from askwho.shared.contracts.queries import WaveVerdict, WhyNot
 from askwho.shared.contracts.recommendations import Expert, Recommendation, decode_recommendation
 from askwho.shared.contracts.verdicts import Verdicts
 from askwho.shared.errors import NotFoundError
-from askwho.shared.store import journal, ledger
+from askwho.shared.store import journal, ledger, people, routes
+from askwho.shared.store.database import Connection
 
 _UNROUTED = {
     "answered": "The question had an answer already.",
@@ -32,14 +31,12 @@ def why_not(connection: Connection, community: str, question_id: str, user_id: s
         at = record.created_at.timestamp()
         # For people whom the notifier didn't have to look at, the rules are applied as of then.
         thread = journal.fold(entry for entry in entries if entry.at <= at)
-        rules = Eligibility(
-            thread, journal.roster_of(connection, community, user_id, at), at, set()
-        )
+        rules = Eligibility(thread, people.roster_at(connection, community, user_id, at), at, set())
         waves.append(_verdict(record, verdicts or None, user_id, rules))
     invited = next((wave for wave in waves if wave.verdict == "invited"), None)
     if waves:
         text = (invited or waves[0]).text
-    elif ledger.load_routes(connection, community, [question_id]):
+    elif routes.load(connection, community, [question_id]):
         text = "The question is waiting out its grace period."
     else:
         text = "The question came as history, or has not reached the notifier yet."
@@ -52,7 +49,7 @@ def _verdict(
     if verdicts is None:
         return WaveVerdict(record.wave, record.status, _UNROUTED[record.status])
     place = verdicts.users.index(user_id) if user_id in verdicts.users else None
-    score = None if place is None else round(verdicts.chances[place], 4)
+    score = None if place is None else round(verdicts.probabilities[place], 4)
     if any(expert.user_id == user_id for expert in record.experts):
         verdict, text = "invited", f"They were invited in wave {record.wave}."
     elif refusal := verdicts.refusals.get(user_id) or rules.refusal(user_id):
@@ -64,7 +61,8 @@ def _verdict(
     elif any(expert.score < score and not _took_kept_place(expert) for expert in record.experts):
         verdict = "saved_for_later"
         text = (
-            f"They ranked {place + 1}, but their remaining invitations were worth more elsewhere."
+            f"They ranked {place + 1}. They get only a few invitations a day, and askwho kept "
+            "theirs for questions that suit them better."
         )
     elif any(expert.score < score for expert in record.experts):
         verdict = "place_kept"

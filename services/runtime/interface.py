@@ -1,4 +1,4 @@
-"""What a process asks of either runtime."""
+"""The interface that both runtimes give to a serving process."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -21,9 +21,9 @@ class Runtime(ABC):
         """Whether events are being taken."""
 
     @property
-    def silence(self) -> float:
+    def stalled_seconds(self) -> float:
         """For how long there has been work and no progress."""
-        return max(executor.silence for executor in self.executors)
+        return max(executor.stalled_seconds for executor in self.executors)
 
     @abstractmethod
     async def run(self, stop: asyncio.Event) -> None:

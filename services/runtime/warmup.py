@@ -26,7 +26,7 @@ def warm_up(
         from askwho.shared.time_units import DAY
 
         prices = Prices()
-        prices.note(0, [("someone", 0.5)])
+        prices.add_offers(0, [("someone", 0.5)])
         prices.of("someone", DAY, 1)
     # The libraries' million objects never die; collections that visit them show in the latency.
     gc.freeze()
@@ -40,5 +40,5 @@ def _facts() -> list[Fact]:
         post = text.document(f"Why {n % 5}?", f"It is {n % 3}. Or {n % 7}.", [f"tag-{n % 5}"])
         at, asker = n * 600.0, f"asker-{n}"
         facts.append(Asked(at, str(n), asker, post))
-        facts.append(Answered(at + 60, str(n), f"helper-{n % 5}", str(n), asker, at, post, post))
+        facts.append(Answered(at + 60, str(n), f"answerer-{n % 5}", str(n), asker, at, post, post))
     return facts

@@ -1,4 +1,4 @@
-"""A serving process: its runtime, its HTTP port, its signals, and the watch kept over them."""
+"""A serving process: its runtime, HTTP port, signal handlers, background tasks and watchdog."""
 
 import asyncio
 import logging
@@ -11,16 +11,16 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 
 from aiohttp import web
-from sqlalchemy.exc import DBAPIError
 
 from askwho.services.core.service import Context
-from askwho.services.core.tasks import pause, together
+from askwho.services.core.tasks import run_together, sleep_unless_stopped
 from askwho.services.gateway.app import make_app
 from askwho.services.monitoring.heartbeat import keep_beating
 from askwho.services.notifier.delivery.relay import keep_delivering
 from askwho.services.runtime.interface import Runtime
 from askwho.services.server.rebuild_scheduler import keep_rebuilding
 from askwho.shared.errors import AskwhoError
+from askwho.shared.store.database import DBAPIError
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ async def serve(
 
     `alongside` gets the stop event, and `announce` the address once the port is open.
     """
-    sys.setswitchinterval(0.001)  # or the loop waits 5 ms for each turn while a lane computes
+    sys.setswitchinterval(0.001)  # or the loop waits 5 ms for each turn while an executor computes
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop.set)
@@ -51,7 +51,7 @@ async def serve(
     announce(await _listen(runner, context, services))
     closed = asyncio.Event()
     work = [runtime.run(closed), _close_after(stop, runner, closed), alongside(stop)]
-    work.append(keep_beating(context.database, runtime, services, stop))
+    work.append(keep_beating(context.database, lambda: runtime.ready, services, stop))
     if "profiler" in services:
         work.append(_keep_checkpointing(context, stop))
     if "gateway" in services:
@@ -62,8 +62,8 @@ async def serve(
         work.append(keep_rebuilding(context, runtime.scores, stop))
     if "notifier" in services:
         work.append(keep_delivering(context, stop))
-    threading.Thread(target=_watch, args=(context, runtime, stop), daemon=True).start()
-    await together(stop, *work)
+    threading.Thread(target=_watchdog, args=(context, runtime, stop), daemon=True).start()
+    await run_together(stop, *work)
 
 
 async def _listen(runner: web.AppRunner, context: Context, services: Collection[str]) -> str:
@@ -82,7 +82,7 @@ async def _listen(runner: web.AppRunner, context: Context, services: Collection[
 
 async def _keep_checkpointing(context: Context, stop: asyncio.Event) -> None:
     while not stop.is_set():
-        await pause(stop, 1)
+        await sleep_unless_stopped(stop, 1)
         with suppress(DBAPIError):  # the services report that
             await asyncio.to_thread(context.database.checkpoint)
 
@@ -96,14 +96,14 @@ async def _close_after(stop: asyncio.Event, runner: web.AppRunner, closed: async
         closed.set()
 
 
-def _watch(context: Context, runtime: Runtime, stop: asyncio.Event) -> None:
+def _watchdog(context: Context, runtime: Runtime, stop: asyncio.Event) -> None:
     """End a process that hangs. A thread does this, since the loop may be what is hanging."""
     limit, stopping = context.settings.stall_after, 0
     silent = 0
     # Rounds are counted, not seconds, so that waking from a freeze is no cause to exit.
     while silent < 3 and stopping < max(limit, _DRAIN_SECONDS):
         time.sleep(1)
-        silent = silent + 1 if runtime.silence > limit else 0
+        silent = silent + 1 if runtime.stalled_seconds > limit else 0
         stopping += stop.is_set()
     log.error("askwho: no progress for %s, so this worker exits", limit)
     os._exit(1)

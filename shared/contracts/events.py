@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from askwho.shared.errors import InvalidEventError
+from askwho.shared.time_units import DAY
 
 DEFAULT_COMMUNITY = "default"
 MAX_EVENT_BYTES = 512 * 1024
@@ -213,4 +214,4 @@ _NEVER = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 def _horizon() -> float:
-    return time.time() + MAX_YEARS_AHEAD * 365.25 * 86400
+    return time.time() + MAX_YEARS_AHEAD * 365.25 * DAY

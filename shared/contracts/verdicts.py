@@ -3,11 +3,11 @@
 from msgspec import Struct
 
 
-class Verdicts(Struct, frozen=True):
-    """Who was weighed for one wave. It answers "why not?", and sets later days' prices."""
+class Verdicts(Struct, frozen=True, rename={"probabilities": "chances"}):
+    """Who was considered for one wave. It answers "why not?", and sets later days' prices."""
 
     users: list[str]
-    chances: list[float]
+    probabilities: list[float]
     refusals: dict[str, str]
     """The rule that kept each out, as far down the ranking as the notifier had to look."""
     gains: dict[str, float] | None

@@ -1,4 +1,4 @@
-"""Kafka's topics, and how every client reaches the broker."""
+"""The names of askwho's Kafka topics, and their creation."""
 
 from contextlib import closing, suppress
 
@@ -7,6 +7,7 @@ from kafka.errors import TopicAlreadyExistsError
 
 from askwho.shared.kafka.connection import client_options, kafka_errors
 from askwho.shared.settings import Settings
+from askwho.shared.time_units import DAY
 
 QUESTIONS = "questions"
 INPUTS = {QUESTIONS: "question", "answers": "answer", "activity": None}
@@ -21,7 +22,7 @@ ALL = (*INPUTS, COMMUNITY_EVENTS, PROFILE_UPDATES, EXPERT_RANKINGS, RECOMMENDATI
 HISTORY_HEADER = "askwho-history"
 """Marks an event to be learned from, inviting nobody."""
 
-_DAY_MS = 86_400_000
+_DAY_MS = int(DAY * 1000)
 
 
 def ensure_topics(settings: Settings, names: tuple[str, ...] = ALL) -> None:

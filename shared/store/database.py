@@ -14,7 +14,6 @@ from filelock import FileLock
 from sqlalchemy import (
     URL,
     ColumnElement,
-    Connection,
     Engine,
     LargeBinary,
     Table,
@@ -25,8 +24,11 @@ from sqlalchemy import (
     make_url,
     select,
 )
+from sqlalchemy import Connection as Connection
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import DBAPIError as DBAPIError
+from sqlalchemy.exc import SQLAlchemyError as SQLAlchemyError
 from sqlalchemy.pool import StaticPool
 
 from askwho.shared.errors import AskwhoError
@@ -116,7 +118,7 @@ class Database:
             yield connection
 
     @contextmanager
-    def moment(self) -> Iterator[Connection]:
+    def consistent_read(self) -> Iterator[Connection]:
         """A connection that sees the database as it was at one moment, while others write on."""
         with self.engine.connect() as connection:
             isolate = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"

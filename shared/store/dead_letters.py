@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.store.database import in_parts, insert_new
@@ -35,6 +35,16 @@ def listed(connection: Connection) -> Iterator[DeadLetter]:
     ordered = select(dead_letters).order_by("at", "origin").execution_options(yield_per=100)
     for origin, cause, payload, at in connection.execute(ordered):
         yield DeadLetter(origin, cause, payload, datetime.fromtimestamp(at, UTC))
+
+
+def count(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(dead_letters)).scalar_one()
+
+
+def latest(connection: Connection, limit: int) -> list[tuple[float, str, str]]:
+    """The time, origin and cause of the last few."""
+    newest = select(*dead_letters.c["at", "origin", "cause"]).order_by(dead_letters.c.at.desc())
+    return list(connection.execute(newest.limit(limit)))
 
 
 def remove(connection: Connection, origins: Sequence[str]) -> None:

@@ -1,30 +1,29 @@
 """The journal: every accepted event, numbered within its community, with its facts beside it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import BindParameter, Connection, Row, Select, bindparam, func, select, text
+from sqlalchemy import BindParameter, Connection, Row, Select, bindparam, func, select
 
 from askwho.shared.contracts.batches import Update
-from askwho.shared.contracts.events import Answer, Event, User, Vote, encode_event, type_of
+from askwho.shared.contracts.events import Answer, Event, Vote, encode_event, type_of
 from askwho.shared.contracts.facts import Fact
-from askwho.shared.state.roster import Roster
 from askwho.shared.state.threads import Thread
-from askwho.shared.store.database import in_parts, insert
-from askwho.shared.store.schema import communities, journal, leases, tombstones
+from askwho.shared.store.database import contains, in_parts, insert
+from askwho.shared.store.schema import communities, journal, leases
+from askwho.shared.time_units import HOUR
 
 END = 2**62
 """A number later than any in the journal."""
 
 decode_event = msgspec.json.Decoder(Event).decode
-_decode_user = msgspec.json.Decoder(User).decode
 decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
 encode_facts = msgspec.msgpack.Encoder().encode
 
 _POSTS = ("question", "answer")
-_LATE_SECONDS = 3600
+_LATE_SECONDS = HOUR
 
 _c = journal.c
 _OF = _c.community == bindparam("community")
@@ -34,16 +33,7 @@ _THREADS = select(_c.question_id, _c.seq, _c.at, _c.event).where(_OF, _c.questio
 _ANSWERS = select(_c.answer_id, _c.question_id, _c.seq, _c.at, _c.event).where(
     _OF, _c.answer_id.in_(_AMONG)
 )
-# Spelled out, as only a literal lets the planner use the partial index.
-_ROSTER = (
-    select(_c.seq, _c.at, _c.event)
-    .where(_OF, text("type = 'user'"), _c.seq > bindparam("after"))
-    .order_by(_c.seq)
-)
 _LAST = select(_c.seq, _c.at, _c.clock).where(_OF).order_by(_c.seq.desc()).limit(1)
-_TOMBSTONES = select(tombstones.c.digest, tombstones.c.seq).where(
-    tombstones.c.community == bindparam("community"), tombstones.c.seq > bindparam("after")
-)
 _REWRITE = journal.update().where(_c.community == bindparam("of"), _c.seq == bindparam("number"))
 
 
@@ -138,35 +128,6 @@ def by_answer(
     return questions, waiting
 
 
-def user_entries(connection: Connection, community: str, after: int = 0) -> list[tuple[int, User]]:
-    """The `user` events after an entry, with their numbers."""
-    rows = connection.execute(_ROSTER, {"community": community, "after": after})
-    return [(seq, _decode_user(event)) for seq, _, event in rows]
-
-
-def roster(connection: Connection, community: str) -> Roster:
-    """Everyone's settings as they stand."""
-    members = Roster()
-    for _, event in user_entries(connection, community):
-        members.apply(event)
-    return members
-
-
-def roster_of(connection: Connection, community: str, user_id: str, at: float) -> Roster:
-    """One person's settings as they stood at a time."""
-    members = Roster()
-    own = select(_c.event).filter_by(community=community, user_id=user_id, type="user")
-    for event in connection.scalars(own.where(_c.at <= at).order_by(_c.seq)):
-        members.apply(_decode_user(event))
-    return members
-
-
-def erasures(connection: Connection, community: str, after: int = 0) -> dict[bytes, int]:
-    """The digest of each person erased after an entry, and the entry that erased them."""
-    rows = connection.execute(_TOMBSTONES, {"community": community, "after": after})
-    return dict(rows.all())
-
-
 def is_late(row: dict[str, Any]) -> bool:
     """Whether an entry is a post that the models met well out of order."""
     return row["type"] in _POSTS and row["at"] < row["clock"] - _LATE_SECONDS
@@ -196,24 +157,12 @@ def entries(connection: Connection, community: str, numbers: Sequence[int]) -> l
     return [found[seq] for seq in numbers if seq in found]
 
 
-def has_tombstone(connection: Connection, digest: bytes) -> bool:
-    return connection.execute(select(tombstones.c.seq).filter_by(digest=digest)).first() is not None
-
-
 def last_answered(connection: Connection, community: str, before: int) -> float | None:
     """When the latest answer was posted, among the few thousand entries before one."""
     recent = _c.seq.between(before - 5000, before)
     latest = select(func.max(_c.at)).filter_by(community=community, type="answer").where(recent)
     at: float | None = connection.scalar(latest)
     return at
-
-
-def add_tombstone(
-    connection: Connection, community: str, digest: bytes, seq: int, now: float
-) -> None:
-    """Leave a tombstone, which keeps a person's repeated events out for good."""
-    row = {"community": community, "digest": digest, "seq": seq, "erased_at": now}
-    connection.execute(tombstones.insert(), row)
 
 
 def ahead_of(connection: Connection, service: str) -> list[str]:
@@ -249,3 +198,30 @@ def _among(
 ) -> Iterator[Row[*tuple[Any, ...]]]:
     for part in in_parts(values):
         yield from connection.execute(query, {"community": community, "among": part}).all()
+
+
+def entries_of_user(
+    connection: Connection, community: str, user_id: str
+) -> dict[int, tuple[str | None, Event]]:
+    """The thread and the event of each entry that names a person, by its number."""
+    own = select(_c.seq, _c.question_id, _c.event).filter_by(community=community, user_id=user_id)
+    return {seq: (id_, decode_event(event)) for seq, id_, event in connection.execute(own)}
+
+
+def rewrite_facts(
+    connection: Connection,
+    community: str,
+    change: Callable[[list[Fact]], list[Fact]],
+    user_id: str,
+    question_ids: Collection[str],
+) -> None:
+    """Change the stored facts that name a person, and all those of some threads."""
+    conditions = [contains(connection, _c.facts, encode_facts(user_id))]
+    conditions += [_c.question_id.in_(part) for part in in_parts(sorted(question_ids))]
+    for condition in conditions:
+        found = select(_c.seq, _c.facts).filter_by(community=community).where(condition)
+        changes = {
+            seq: {"facts": encode_facts(change(decode_facts(data)))}
+            for seq, data in connection.execute(found).all()
+        }
+        rewrite(connection, community, changes)

@@ -1,4 +1,4 @@
-"""Rankings on which a community's notifier failed. They wait here, so that others' needn't."""
+"""Ranking batches on which a community's notifier failed, kept for a retry."""
 
 import msgspec
 from msgspec.structs import replace

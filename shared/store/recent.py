@@ -1,25 +1,18 @@
 """Bounded reads of a community's journal, which cost the same however long its history is."""
 
-from collections.abc import Collection
+from sqlalchemy import Connection, func, select
 
-from sqlalchemy import Connection, select, text
-
-from askwho.shared.contracts.events import User
 from askwho.shared.contracts.facts import Fact
-from askwho.shared.state.roster import Roster
 from askwho.shared.store import journal
-from askwho.shared.store.database import in_parts
 from askwho.shared.store.schema import journal as table
 
 ENTRIES = 20_000
 """How far back from the journal's end "recent" can reach."""
-USER_EVENTS = text("type = 'user'")
-"""Spelled out, as only a literal lets the planner use the partial index."""
 
 _c = table.c
 
 
-def reach(connection: Connection, community: str) -> int:
+def start(connection: Connection, community: str) -> int:
     """The entry after which the recent ones begin."""
     return journal.head(connection, community).seq - ENTRIES
 
@@ -35,24 +28,20 @@ def facts(connection: Connection, community: str, after: int) -> list[tuple[int,
     return [(seq, fact) for seq, packed in rows.all() for fact in journal.decode_facts(packed)]
 
 
-def user_entries(
-    connection: Connection, community: str, user_ids: Collection[str]
-) -> list[tuple[int, User]]:
-    """Some people's `user` events in order, with their numbers."""
-    # The index of `user` events is shorter than that of all that a few regulars have posted.
-    described = select(_c.seq, _c.event).where(_c.community == community, USER_EVENTS)
-    found = [
-        (seq, event)
-        for part in in_parts(list(user_ids))
-        for seq, stored in connection.execute(described.where(_c.user_id.concat("").in_(part)))
-        if isinstance(event := journal.decode_event(stored), User)
-    ]
-    return sorted(found, key=lambda entry: entry[0])
+def question_facts(connection: Connection, community: str, limit: int) -> list[Fact]:
+    """The facts of the latest `question` events, the newest first."""
+    latest = select(_c.facts).where(
+        _c.community == community, _c.seq > start(connection, community), _c.type == "question"
+    )
+    rows = connection.scalars(latest.order_by(_c.seq.desc()).limit(limit))
+    return [fact for packed in rows if packed for fact in journal.decode_facts(packed)]
 
 
-def roster(connection: Connection, community: str, user_ids: Collection[str]) -> Roster:
-    """Some people's settings as they stand."""
-    members = Roster()
-    for _, event in user_entries(connection, community, user_ids):
-        members.apply(event)
-    return members
+def answer_counts(connection: Connection, community: str) -> dict[str, tuple[int, float]]:
+    """For each recent answerer, how many questions they answered, and when they last did."""
+    person = _c.user_id.concat("").label("person")  # steers off the index of everyone's posts
+    counts = select(person, func.count(_c.question_id.distinct()), func.max(_c.at)).where(
+        _c.community == community, _c.seq > start(connection, community), _c.type == "answer"
+    )
+    rows = connection.execute(counts.group_by(person))
+    return {user_id: (count, last) for user_id, count, last in rows if user_id}

@@ -74,7 +74,7 @@ def _serve(arguments, log, fault, file_limit):
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
     if file_limit:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-    checkpoints.CALM_SECONDS = 1 if fault == "in a snapshot" else 20
+    checkpoints.QUIET_SECONDS = 1 if fault == "in a snapshot" else 20
     _plant(fault)
     sys.exit(main(["serve", *arguments]))
 

@@ -16,7 +16,7 @@ from askwho.shared.contracts.events import parse_event
 from askwho.shared.contracts.queries import Query
 from askwho.shared.kafka.client import Client
 from askwho.shared.settings import load_settings
-from askwho.shared.store import communities, journal, leases, ledger, schema
+from askwho.shared.store import communities, journal, leases, ledger, routes, schema
 from askwho.shared.store.database import Database
 from tests.support.forum import DAY, NOON, question
 from tests.support.servers import eventually
@@ -90,7 +90,7 @@ class Deployment:
 
     def wait(self, seconds):
         self.now += seconds
-        self.until(lambda: not self.read(ledger.with_waves_due, self.now - 0.001))
+        self.until(lambda: not self.read(routes.with_waves_due, self.now - 0.001))
 
     def rebuild(self):
         def mark():

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, TypeVarTuple
 
 from msgspec import Meta, Struct
-from sqlalchemy import Connection
 
 from askwho.services.gateway.api import Api, InCommunity
 from askwho.services.gateway.console import live, people, quality, questions, subjects
@@ -14,7 +13,9 @@ from askwho.services.gateway.endpoints import Endpoint
 from askwho.services.monitoring.hit_rate import is_simulated
 from askwho.services.query.service import QueryService
 from askwho.shared.contracts.events import Id
-from askwho.shared.store import communities, journal, recent
+from askwho.shared.store import communities, journal
+from askwho.shared.store import people as stored_people
+from askwho.shared.store.database import Connection
 
 if TYPE_CHECKING:
     from askwho.models.topics.topic_model import PersonTopics, TopicsAndClusters
@@ -78,7 +79,7 @@ class ConsoleApi:
             get("latest", self.get_latest, InCommunity, list[questions.Routing]),
             get("question", self.get_question, QuestionQuery, questions.Routing),
             get("people", self.get_people, Search, people.Directory),
-            get("person", self.get_person, PersonQuery, people.Record),
+            get("person", self.get_person, PersonQuery, people.PersonRecord),
             get("profile", self.get_profile, PersonQuery, people.Profile),
             get("subjects", self.get_subjects, InCommunity, subjects.Subjects),
             get("quality", self.get_quality, InCommunity, quality.Quality),
@@ -112,7 +113,7 @@ class ConsoleApi:
 
     async def get_names(self, query: NamesQuery) -> list[str | None]:
         """The name of each of these people, if they have one."""
-        roster = await self._read(query, recent.roster, set(query.user_ids))
+        roster = await self._read(query, stored_people.roster, set(query.user_ids))
         return [roster[user_id].name for user_id in query.user_ids]
 
     async def get_people(self, query: Search) -> people.Directory:
@@ -120,7 +121,7 @@ class ConsoleApi:
         now = await self._read(query, self._now)
         return await self._read(query, people.directory, now, query.search.strip())
 
-    async def get_person(self, query: PersonQuery) -> people.Record:
+    async def get_person(self, query: PersonQuery) -> people.PersonRecord:
         """Someone's activity, invitations and settings."""
         now = await self._read(query, self._now)
         return await self._read(query, people.record, now, query.user_id)
@@ -129,14 +130,14 @@ class ConsoleApi:
         """Someone's topics and cluster."""
 
         def look(queries: QueryService) -> tuple["TopicsAndClusters", "PersonTopics | None"]:
-            interests = queries.interests
-            return interests.describe(subjects.TERMS), interests.person(query.user_id)
+            topic_model = queries.topic_model
+            return topic_model.describe(subjects.TERMS), topic_model.person(query.user_id)
 
         description, person = await self._api.runtime.query(self._api.community(query), look)
         if person is None:
             return people.Profile([], None)
         topics = await self._read(
-            query, lambda c, name: subjects.spelled(description, subjects.sample(c, name))
+            query, lambda c, name: subjects.named_topics(description, subjects.sample(c, name))
         )
         clusters = subjects.clusters(description, topics, {})
         cluster = next((each for each in clusters if each.number == person.cluster), None)
@@ -150,15 +151,15 @@ class ConsoleApi:
         def look(queries: QueryService) -> tuple["TopicsAndClusters", dict[int, list[str]]]:
             members: defaultdict[int, list[str]] = defaultdict(list)
             for user_id, _ in active:
-                person = queries.interests.person(user_id)
+                person = queries.topic_model.person(user_id)
                 if person and len(members[person.cluster]) < _SHOWN_MEMBERS:
                     members[person.cluster].append(user_id)
-            return queries.interests.describe(subjects.TERMS), members
+            return queries.topic_model.describe(subjects.TERMS), members
 
         description, members = await self._api.runtime.query(self._api.community(query), look)
 
         def gather(connection: Connection, community: str) -> subjects.Subjects:
-            topics = subjects.spelled(description, samples)
+            topics = subjects.named_topics(description, samples)
             return subjects.Subjects(
                 len(samples),
                 subjects.in_use(topics),

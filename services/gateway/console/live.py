@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
 
 from askwho.services.monitoring import heartbeat
 from askwho.services.monitoring.heartbeat import BEAT_SECONDS, KEPT_BEATS, Beat, Report
 from askwho.shared import metrics
-from askwho.shared.store.schema import dead_letters
+from askwho.shared.store import dead_letters
+from askwho.shared.store.database import Connection
 
 RECENT_SECONDS = 30
 """Figures, as against charts, are those of this much time."""
@@ -75,15 +75,13 @@ def live(connection: Connection, now: float) -> Live:
         [beat for beat in report.beats if beat.end > now - RECENT_SECONDS] for report in reports
     ]
     ready = [report for report in reports if _state(report, now) == "ready"]
-    count = connection.execute(select(func.count()).select_from(dead_letters)).scalar_one()
-    letters = select(*dead_letters.c["at", "origin", "cause"]).order_by(dead_letters.c.at.desc())
     return Live(
         _flow(now, recent),
         _series(reports, now),
         [_load(service, ready, recent) for service in metrics.SERVICES],
         workers,
-        count,
-        [Refused(*row) for row in connection.execute(letters.limit(_SHOWN_LETTERS))],
+        dead_letters.count(connection),
+        [Refused(*row) for row in dead_letters.latest(connection, _SHOWN_LETTERS)],
     )
 
 

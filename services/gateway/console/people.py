@@ -3,18 +3,15 @@
 import math
 from collections import Counter
 
-import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
 
 from askwho.services.gateway.console.questions import Heading, heading
 from askwho.services.gateway.console.subjects import NamedCluster, NamedTopic
 from askwho.shared.errors import NotFoundError
 from askwho.shared.state.roster import Member
-from askwho.shared.store import journal, recent
-from askwho.shared.store.schema import invitations
-from askwho.shared.store.schema import journal as table
-from askwho.shared.time_units import DAY
+from askwho.shared.store import invitations, journal, people, recent
+from askwho.shared.store.database import Connection
+from askwho.shared.time_units import DAY, HOUR
 
 LISTED = 50
 LOAD_DAYS = 7
@@ -22,8 +19,6 @@ _MOST_MATCHES = 1000
 _MOST_POSTS = 20_000
 _SHOWN_INVITATIONS = 6
 _POSTS = ("question", "answer", "comment")
-
-_c, _i = table.c, invitations.c
 
 
 class Preferences(Struct):
@@ -39,7 +34,7 @@ class Preferences(Struct):
     changed_at: float | None
 
 
-class Listed(Struct):
+class ListedPerson(Struct):
     """`answers` are among the latest entries of the journal, and `invitations` of seven days."""
 
     user_id: str
@@ -52,15 +47,15 @@ class Listed(Struct):
 
 class Directory(Struct):
     now: float
-    people: list[Listed]
+    people: list[ListedPerson]
 
 
-class Invitation(Struct):
+class ShownInvitation(Struct):
     at: float
     question: Heading
 
 
-class Record(Struct):
+class PersonRecord(Struct):
     """`hours` counts posts by UTC hour, and `days` invitations on each of the last UTC days."""
 
     user_id: str
@@ -71,7 +66,7 @@ class Record(Struct):
     last_post_at: float | None
     hours: list[int]
     days: list[int]
-    invitations: list[Invitation]
+    invitations: list[ShownInvitation]
 
 
 class Profile(Struct):
@@ -83,50 +78,39 @@ class Profile(Struct):
 
 def directory(connection: Connection, community: str, now: float, search: str) -> Directory:
     """Those who have answered most lately. A search also finds any name, and any whole id."""
-    reach = recent.reach(connection, community)
-    person = _c.user_id.concat("").label("person")  # steers off the index of everyone's posts
-    rows = connection.execute(
-        select(person, func.count(_c.question_id.distinct()), func.max(_c.at))
-        .where(_c.community == community, _c.seq > reach, _c.type == "answer")
-        .group_by(person)
-    )
-    answers = {user_id: (count, last) for user_id, count, last in rows if user_id}
+    answers = recent.answer_counts(connection, community)
     found = _matching(connection, community, set(answers), search) if search else set(answers)
     listed = sorted(found, key=lambda id_: (id_ != search, -answers.get(id_, (0,))[0], id_))[
         :LISTED
     ]
-    roster, load = recent.roster(connection, community, listed), loads(connection, community, now)
-    people = [
-        Listed(id_, roster[id_].name, *answers.get(id_, (0, None)), load[id_], _shown(roster[id_]))
-        for id_ in listed
-    ]
-    return Directory(now, people)
+    roster, load = people.roster(connection, community, listed), loads(connection, community, now)
+    rows = []
+    for id_ in listed:
+        count, last = answers.get(id_, (0, None))
+        rows.append(
+            ListedPerson(id_, roster[id_].name, count, last, load[id_], _shown(roster[id_]))
+        )
+    return Directory(now, rows)
 
 
 def loads(connection: Connection, community: str, now: float) -> Counter[str]:
     """Each person's invitations on the last `LOAD_DAYS` UTC days."""
-    sent = select(_i.user_id, func.count()).where(_i.community == community, _i.at >= _since(now))
-    return Counter(dict(connection.execute(sent.group_by(_i.user_id)).all()))
+    return invitations.loads(connection, community, _since(now), math.inf, shadow=True)
 
 
-def record(connection: Connection, community: str, now: float, user_id: str) -> Record:
+def record(connection: Connection, community: str, now: float, user_id: str) -> PersonRecord:
     """Raises `NotFoundError` for someone whom no event or invitation names."""
-    own = select(_c.type, _c.at, _c.question_id).filter_by(community=community, user_id=user_id)
-    entries = connection.execute(own.limit(_MOST_POSTS)).all()
-    sent = connection.execute(
-        select(_i.at, _i.question_id)
-        .where(_i.community == community, _i.at >= _since(now), _i.user_id == user_id)
-        .order_by(_i.at.desc())
-    ).all()
+    entries = people.activity(connection, community, user_id, _MOST_POSTS)
+    sent = invitations.to_person(connection, community, user_id, _since(now))
     if not entries and not sent:
         raise NotFoundError(f"there is nobody called {user_id!r} in the community {community!r}")
     posts = [at for kind, at, _ in entries if kind in _POSTS]
-    hours = Counter(at % DAY // 3600 for at in posts)
-    days = Counter((at - _since(now)) // DAY for at, _ in sent)
+    hours = Counter(at % DAY // HOUR for at in posts)
+    days = Counter((each.at - _since(now)) // DAY for each in sent)
     shown = sent[:_SHOWN_INVITATIONS]
-    threads = journal.threads(connection, community, [id_ for _, id_ in shown])
-    member = recent.roster(connection, community, [user_id])[user_id]
-    return Record(
+    threads = journal.threads(connection, community, [each.question_id for each in shown])
+    member = people.roster(connection, community, [user_id])[user_id]
+    return PersonRecord(
         user_id,
         member.name,
         now,
@@ -135,25 +119,18 @@ def record(connection: Connection, community: str, now: float, user_id: str) -> 
         max(posts, default=None),
         [hours[hour] for hour in range(24)],
         [days[day] for day in range(LOAD_DAYS)],
-        [Invitation(at, heading(id_, threads[id_])) for at, id_ in shown],
+        [ShownInvitation(i.at, heading(i.question_id, threads[i.question_id])) for i in shown],
     )
 
 
 def _matching(connection: Connection, community: str, active: set[str], search: str) -> set[str]:
     wanted = search.casefold()
     found = {user_id for user_id in active if wanted in user_id.casefold()}
-    if connection.scalar(select(_c.seq).filter_by(community=community, user_id=search).limit(1)):
+    if people.activity(connection, community, search, limit=1):
         found.add(search)
-    # The databases fold letter case differently, and decoding every event would take too long.
-    spelling = msgspec.json.encode(wanted).decode()[1:-1]
-    described = select(_c.user_id, _c.event).where(_c.community == community, recent.USER_EVENTS)
-    maybe = {
-        user_id
-        for user_id, event in connection.execute(described).all()
-        if spelling in event.decode().casefold()
-    }
+    maybe = people.described_with(connection, community, search)
     likeliest = sorted(maybe, key=lambda user_id: (user_id not in active, user_id))[:_MOST_MATCHES]
-    roster = recent.roster(connection, community, likeliest)
+    roster = people.roster(connection, community, likeliest)
     return found | {
         id_ for id_ in likeliest if wanted in f"{id_}\n{roster[id_].name or ''}".casefold()
     }

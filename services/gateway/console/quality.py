@@ -1,14 +1,14 @@
-"""Whether the right people are invited, and how the invitations are spread."""
+"""The Quality page's data: the rolling hit rate, and the spread of invitations."""
 
 import numpy as np
 from msgspec import Struct
 from scipy import stats
-from sqlalchemy import Connection
 
 from askwho.services.gateway.console import people
 from askwho.services.monitoring import hit_rate
 from askwho.services.monitoring.hit_rate import ROLLING
 from askwho.services.query.holdout import Estimate
+from askwho.shared.store.database import Connection
 
 _FEWEST = 20
 """A line begins once it has this many questions behind it."""

@@ -4,12 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import Connection
 
 from askwho.shared.contracts.recommendations import Recommendation, decode_recommendation
 from askwho.shared.errors import NotFoundError
 from askwho.shared.state.threads import Thread
 from askwho.shared.store import journal, ledger
+from askwho.shared.store.database import Connection
 
 LATEST = 6
 

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from sqlalchemy import Connection, select
 
 from askwho.shared import text
 from askwho.shared.contracts.facts import Answered, Asked, Document, Withdrawn
 from askwho.shared.state.threads import Post
-from askwho.shared.store import journal, recent
-from askwho.shared.store.schema import journal as table
+from askwho.shared.store import journal, people, recent
+from askwho.shared.store.database import Connection
 
 if TYPE_CHECKING:
     from askwho.models.topics.topic_model import TopicsAndClusters
@@ -83,15 +82,8 @@ class Subjects(Struct):
 
 def sample(connection: Connection, community: str) -> list[PublicQuestion]:
     """The latest public questions as they stand, the newest first."""
-    reach = recent.reach(connection, community)
-    rows = connection.execute(
-        select(table.c.facts)
-        .where(table.c.community == community, table.c.seq > reach, table.c.type == "question")
-        .order_by(table.c.seq.desc())
-        .limit(QUESTIONS)
-    )
     topics: dict[str, int | None] = {}
-    for fact in (f for packed in rows.scalars() if packed for f in journal.decode_facts(packed)):
+    for fact in recent.question_facts(connection, community, QUESTIONS):
         if isinstance(fact, Asked):
             topics.setdefault(fact.question_id, _main_topic(fact.document))
     return [
@@ -101,7 +93,9 @@ def sample(connection: Connection, community: str) -> list[PublicQuestion]:
     ]
 
 
-def spelled(description: "TopicsAndClusters", samples: list[PublicQuestion]) -> list[NamedTopic]:
+def named_topics(
+    description: "TopicsAndClusters", samples: list[PublicQuestion]
+) -> list[NamedTopic]:
     """Every topic with its words, in the order of their numbers."""
     words: set[str] = set()
     for place, (post, _, _) in enumerate(samples):
@@ -163,7 +157,7 @@ def thin(
 
 def _experts(connection: Connection, community: str) -> defaultdict[Subject, list[str]]:
     standing: dict[tuple[str, str], Document] = {}
-    for _, fact in recent.facts(connection, community, recent.reach(connection, community)):
+    for _, fact in recent.facts(connection, community, recent.start(connection, community)):
         if isinstance(fact, Answered):
             standing[fact.question_id, fact.user_id] = fact.question
         elif isinstance(fact, Withdrawn):
@@ -173,10 +167,10 @@ def _experts(connection: Connection, community: str) -> defaultdict[Subject, lis
         for (_, user_id), question in standing.items()
         for subject in _subjects(question.tags, None if question.tags else _main_topic(question))
     )
-    versed = [pair for pair, count in answers.items() if count >= EXPERT_ANSWERS]
-    roster = recent.roster(connection, community, {user_id for _, user_id in versed})
+    experienced = [pair for pair, count in answers.items() if count >= EXPERT_ANSWERS]
+    roster = people.roster(connection, community, {user_id for _, user_id in experienced})
     experts = defaultdict(list)
-    for subject, user_id in versed:
+    for subject, user_id in experienced:
         if not ((member := roster[user_id]).bot or member.suspended or member.opted_out):
             experts[subject].append(user_id)
     return experts

@@ -1,4 +1,4 @@
-"""Plays one community's history to each model in turn, and gathers the verdicts."""
+"""Replays one community's history to each ranker in turn, and collects their metrics."""
 
 import time
 from collections import defaultdict

@@ -41,7 +41,7 @@ class Pipeline:
     def submit(self, events: Iterable[Event], history: bool = False) -> None:
         """Once this returns, the events are in the journal."""
         for batch in batched(events, self.context.now, history):
-            _retaking(partial(self.profiler.handle, batch))
+            _retrying_fenced(partial(self.profiler.handle, batch))
 
     def tick(self) -> bool:
         """Do what is due. Returns whether more is due at once."""
@@ -57,14 +57,14 @@ class Pipeline:
 
     def models(self, community: str) -> Models:
         """A community's live models, with the whole journal applied."""
-        return _retaking(lambda: self._models(community))
+        return _retrying_fenced(lambda: self._models(community))
 
     def close(self) -> None:
         for host in self._hosts:
             host.release()
 
     def _models(self, community: str) -> Models:
-        with self.profiler.serving(community) as profiler, self.scorer.serving(community) as scorer:
+        with self.profiler.loaded(community) as profiler, self.scorer.loaded(community) as scorer:
             assert isinstance(profiler, Profiler)
             assert isinstance(scorer, Scorer)
             checkpointed = profiler.checkpointed
@@ -80,14 +80,14 @@ class Pipeline:
 
     def _score(self, batch: UpdateBatch) -> None:
         # In a deployment the events are safe by now, and a failed scorer reads them again later.
-        step = self.scorer.offer if self.context.durable else self.scorer.handle
+        step = self.scorer.try_handle if self.context.durable else self.scorer.handle
         step(batch)
 
     def _notify(self, batch: RankingBatch) -> None:
         self.notifier.handle(batch)
 
 
-def _retaking(work: Callable[[], T]) -> T:
+def _retrying_fenced(work: Callable[[], T]) -> T:
     """An import may take a community over. With no group to ask, the way on is to take it back."""
     while True:
         try:

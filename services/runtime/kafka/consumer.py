@@ -1,4 +1,4 @@
-"""One stay in a service's consumer group: reading in batches, sending, and acknowledging."""
+"""One session in a service's consumer group: reading in batches, sending, acknowledging."""
 
 import asyncio
 import time
@@ -34,7 +34,7 @@ class GroupConsumer:
         self._readers: list[_Reader] = []
 
     @property
-    def settled(self) -> bool:
+    def is_assigned(self) -> bool:
         """Whether it has its partitions, and no rebalance is under way."""
         return self._own is not None and not self._app.rebalancing
 
@@ -102,9 +102,9 @@ class _Reader:
 
     def __init__(self, handle: Handler, spacing: float) -> None:
         self._handle, self._spacing = handle, spacing
-        self._gathered: list[EventT[bytes]] = []
+        self._buffered: list[EventT[bytes]] = []
         self._bytes = 0
-        self._in_hand = 0
+        self._in_progress = 0
         self._room = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._finished = False
@@ -113,15 +113,15 @@ class _Reader:
 
     @property
     def waiting(self) -> int:
-        return len(self._gathered) + self._in_hand
+        return len(self._buffered) + self._in_progress
 
     async def agent(self, stream: Any) -> None:
         async for event in stream.noack().events():
-            self._gathered.append(event)
+            self._buffered.append(event)
             self._bytes += len(event.message.value or b"")
             if self._task is None and not self._finished:
                 self._task = asyncio.create_task(self._work())
-            if len(self._gathered) >= _HELD_MESSAGES or self._bytes >= _HELD_BYTES:
+            if len(self._buffered) >= _HELD_MESSAGES or self._bytes >= _HELD_BYTES:
                 self._room.clear()
                 await self._room.wait()
 
@@ -132,14 +132,14 @@ class _Reader:
 
     async def _work(self) -> None:
         try:
-            while self._gathered and not self._finished:
-                events, self._gathered, self._bytes = self._gathered, [], 0
-                self._in_hand, began = len(events), time.monotonic()
+            while self._buffered and not self._finished:
+                events, self._buffered, self._bytes = self._buffered, [], 0
+                self._in_progress, began = len(events), time.monotonic()
                 self._room.set()
                 await self._handle([event.message for event in events])
                 for event in events:
                     event.ack()
-                self._in_hand, self.progressed_at = 0, time.monotonic()
+                self._in_progress, self.progressed_at = 0, time.monotonic()
                 await asyncio.sleep(began + self._spacing - self.progressed_at)
         except Exception as error:
             self.failure, self._finished = error, True  # nothing later may be acknowledged

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from askwho.services.core.executor import SerialExecutor
 from askwho.services.core.service import Context
-from askwho.services.core.tasks import together
+from askwho.services.core.tasks import run_together
 from askwho.services.query.service import QueryService, QueryServiceCache
 from askwho.services.runtime.interface import Runtime
 from askwho.services.runtime.kafka.workers import WORKERS
@@ -25,10 +25,13 @@ class KafkaRuntime(Runtime):
     def __init__(self, context: Context, services: Collection[str]) -> None:
         self._context = context
         self._workers = {name: WORKERS[name](context) for name in WORKERS if name in services}
-        self._asking = SerialExecutor("gateway", context.settings.stall_after)
-        self.executors = [self._asking, *(worker.executor for worker in self._workers.values())]
+        self._query_executor = SerialExecutor("gateway", context.settings.stall_after)
+        self.executors = [
+            self._query_executor,
+            *(worker.executor for worker in self._workers.values()),
+        ]
         self._queries = QueryServiceCache(
-            dataclasses.replace(context, progress=self._asking.progress)
+            dataclasses.replace(context, progress=self._query_executor.progress)
         )
         self._client = Client(settings=context.settings)
         self._has_topics = False
@@ -38,14 +41,19 @@ class KafkaRuntime(Runtime):
         return self._has_topics and all(worker.ready for worker in self._workers.values())
 
     @property
-    def silence(self) -> float:
-        return max([self._asking.silence, *(worker.silence for worker in self._workers.values())])
+    def stalled_seconds(self) -> float:
+        return max(
+            [
+                self._query_executor.stalled_seconds,
+                *(worker.stalled_seconds for worker in self._workers.values()),
+            ]
+        )
 
     async def run(self, stop: asyncio.Event) -> None:
         await asyncio.to_thread(topics.ensure_topics, self._context.settings)
         self._has_topics = True
         with self._client:
-            await together(
+            await run_together(
                 stop, stop.wait(), *(worker.run(stop) for worker in self._workers.values())
             )
 
@@ -61,4 +69,4 @@ class KafkaRuntime(Runtime):
             raise UnavailableError(str(error)) from None
 
     async def query(self, community: str, question: Callable[[QueryService], T]) -> T:
-        return await self._asking.run(lambda: question(self._queries.of(community)))
+        return await self._query_executor.run(lambda: question(self._queries.of(community)))

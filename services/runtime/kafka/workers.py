@@ -1,4 +1,4 @@
-"""Each service as a worker on Kafka: what it reads, what it sends, and what its failures cost."""
+"""Each service as a Kafka worker: the topics that it reads and writes, and its error handling."""
 
 import asyncio
 import dataclasses
@@ -14,12 +14,11 @@ from typing import Any, ClassVar
 
 import msgspec
 from faust.types import Message
-from sqlalchemy import Connection
 
 from askwho.services.core.executor import SerialExecutor
 from askwho.services.core.host import SHARED_ERRORS, ServiceHost
 from askwho.services.core.service import Context, Service
-from askwho.services.core.tasks import TICK_SECONDS, pause
+from askwho.services.core.tasks import TICK_SECONDS, sleep_unless_stopped
 from askwho.services.notifier.service import Notifier
 from askwho.services.profiler import intake
 from askwho.services.profiler.service import Profiler
@@ -34,8 +33,10 @@ from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.contracts.events import encode_event
 from askwho.shared.errors import AskwhoError, InvalidEventError
 from askwho.shared.kafka import topics
-from askwho.shared.store import dead_letters, journal, parked
+from askwho.shared.store import dead_letters, parked, tombstones
+from askwho.shared.store.database import Connection
 from askwho.shared.store.leases import FencedError
+from askwho.shared.time_units import DAY
 
 log = logging.getLogger(__name__)
 
@@ -59,17 +60,18 @@ class Worker(ABC):
         self.host = ServiceHost(self.service, self.context, self.publish)
         self.consumer: GroupConsumer | None = None
         self._loop = asyncio.get_running_loop()
-        self._content_at = time.monotonic()
+        self._caught_up_at = time.monotonic()
 
     @property
     def ready(self) -> bool:
-        return bool(self.consumer and self.consumer.settled)
+        return bool(self.consumer and self.consumer.is_assigned)
 
     @property
-    def silence(self) -> float:
-        """Work on the lane answers for itself; otherwise, how long messages have lain unread."""
+    def stalled_seconds(self) -> float:
+        """For how long the executor has made no progress, or messages have waited unread."""
         return max(
-            self.executor.silence, time.monotonic() - max(self._content_at, self.executor.worked_at)
+            self.executor.stalled_seconds,
+            time.monotonic() - max(self._caught_up_at, self.executor.worked_at),
         )
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -77,13 +79,13 @@ class Worker(ABC):
         with tempfile.TemporaryDirectory(prefix="askwho-") as datadir:
             while not stop.is_set():
                 try:
-                    await self._stay(datadir, stop)
+                    await self._session(datadir, stop)
                 except AskwhoError:
                     raise
                 except Exception as error:
                     log.warning("the %s joins its group again after: %r", self.service.name, error)
                     await self.executor.run(self.host.abandon)
-                    await pause(stop, 1)
+                    await sleep_unless_stopped(stop, 1)
 
     def subscribe(self, consumer: GroupConsumer) -> None:
         async def handle(messages: list[Message]) -> None:
@@ -92,7 +94,7 @@ class Worker(ABC):
         consumer.read([self.topic], handle)
 
     async def work(self, step: Callable[[], None]) -> None:
-        """Run a step on the lane, and again if it was fenced in a community that is still ours."""
+        """Run a step, and again if it was fenced in a community that is still ours."""
         assert self.consumer
         while True:
             try:
@@ -102,23 +104,23 @@ class Worker(ABC):
                 # or the community has been away and come back.
                 log.warning("a stale write was refused: %s", error)
                 await asyncio.sleep(2 * HEARTBEAT_SECONDS)
-                if not self.consumer.settled:
+                if not self.consumer.is_assigned:
                     raise
 
     @abstractmethod
     def step(self, values: list[bytes | None]) -> None:
-        """Handle messages of `topic`, on the lane. Returning acknowledges them."""
+        """Handle messages of `topic`, on the executor. Returning acknowledges them."""
 
     @abstractmethod
     def publish(self, batch: Any) -> None:
-        """Deliver the service's output, on the lane."""
+        """Deliver the service's output, on the executor."""
 
     def send(self, topic: str, messages: Iterable[tuple[str, bytes]]) -> None:
         assert self.consumer
         sending = self.consumer.send(topic, list(messages))
         asyncio.run_coroutine_threadsafe(sending, self._loop).result()
 
-    async def _stay(self, datadir: str, stop: asyncio.Event) -> None:
+    async def _session(self, datadir: str, stop: asyncio.Event) -> None:
         consumer = self.consumer = GroupConsumer(
             self.context.settings, self.service.name, self.topic, datadir
         )
@@ -128,8 +130,8 @@ class Worker(ABC):
             while not stop.is_set():
                 if consumer.failure:
                     raise consumer.failure
-                if not (consumer.settled and await self._tick(consumer)):
-                    await pause(stop, TICK_SECONDS)
+                if not (consumer.is_assigned and await self._tick(consumer)):
+                    await sleep_unless_stopped(stop, TICK_SECONDS)
             await consumer.drain()
             await self.executor.run(self.host.release)
         finally:
@@ -140,8 +142,8 @@ class Worker(ABC):
     async def _tick(self, consumer: GroupConsumer) -> bool:
         lag = consumer.lag()
         metrics.CONSUMER_LAG.labels(self.service.name).set(lag)
-        self._content_at = (
-            max(consumer.progressed_at, self._content_at) if lag else time.monotonic()
+        self._caught_up_at = (
+            max(consumer.progressed_at, self._caught_up_at) if lag else time.monotonic()
         )
         return await self.executor.run(lambda: self.host.tick(consumer.owns))
 
@@ -152,7 +154,7 @@ class ProfilerWorker(Worker):
 
     def subscribe(self, consumer: GroupConsumer) -> None:
         super().subscribe(consumer)
-        consumer.read(topics.INPUTS, self._take_in, _SPACING_SECONDS)
+        consumer.read(topics.INPUTS, self._receive, _SPACING_SECONDS)
 
     def step(self, values: list[bytes | None]) -> None:
         for batch in wire.decode(values, EventBatch):
@@ -161,7 +163,7 @@ class ProfilerWorker(Worker):
     def publish(self, batch: UpdateBatch) -> None:
         self.send(topics.PROFILE_UPDATES, wire.encode(batch))
 
-    async def _take_in(self, messages: list[Message]) -> None:
+    async def _receive(self, messages: list[Message]) -> None:
         assert self.consumer
         settings, now = self.context.settings, time.time()
         raw = (_raw(message, settings.topic_prefix, now) for message in messages)
@@ -178,15 +180,15 @@ class ProfilerWorker(Worker):
 
     def _record(self, batch: EventBatch) -> None:
         """Record a batch. What can't be recorded becomes dead letters, and as few as may be."""
-        loaded = False
+        is_loaded = False
         try:
-            with self.host.serving(batch.community):
-                loaded = True
+            with self.host.loaded(batch.community):
+                is_loaded = True
             self.host.handle(batch)
         except SHARED_ERRORS:
             raise
         except Exception as error:
-            if loaded and len(batch.events) > 1:
+            if is_loaded and len(batch.events) > 1:
                 for part in batch.parts():
                     self._record(part)
                 return
@@ -215,7 +217,7 @@ class ProfilerWorker(Worker):
     def _unless_erased(self, connection: Connection, letter: DeadLetter) -> DeadLetter:
         community, user_id = dead_letters.author(letter, self.context.settings.community)
         digest = self.context.database.person(community, user_id or "")
-        if user_id and journal.has_tombstone(connection, digest):
+        if user_id and tombstones.exists(connection, digest):
             return msgspec.structs.replace(
                 letter, payload=b"", cause="invalid, and its author is erased"
             )
@@ -229,7 +231,7 @@ class ScorerWorker(Worker):
     def step(self, values: list[bytes | None]) -> None:
         # A batch that fails isn't lost: the scorer reads it from the journal when it recovers.
         for batch in wire.decode(values, UpdateBatch):
-            self.host.offer(batch)
+            self.host.try_handle(batch)
 
     def publish(self, batch: RankingBatch) -> None:
         self.send(topics.EXPERT_RANKINGS, wire.encode(batch))
@@ -241,7 +243,7 @@ class NotifierWorker(Worker):
 
     def step(self, values: list[bytes | None]) -> None:
         for batch in wire.decode(values, RankingBatch):
-            if not self.host.offer(batch):
+            if not self.host.try_handle(batch):
                 with self.context.database.write() as connection:
                     parked.add(connection, batch)
 
@@ -258,7 +260,7 @@ WORKERS: dict[str, type[Worker]] = {
 
 def _raw(message: Message, prefix: str, now: float) -> intake.Message:
     # The record's time is the same on every delivery, which lets repeats be recognised.
-    believable = 0 < message.timestamp < now + 86400
+    believable = 0 < message.timestamp < now + DAY
     return intake.Message(
         value=message.value,
         origin=f"{message.topic}/{message.partition}/{message.offset}",

@@ -7,8 +7,8 @@ HOUR = 3600
 def wanted_hourly():
     prices = Prices()
     for hour in range(-14 * 24, 7 * 24):
-        prices.note(hour * HOUR, [("star", 0.1 + 0.4 * (hour % 5 == 0))])
-    prices.note(6 * DAY + 20 * HOUR, [("rare", 0.5)])
+        prices.add_offers(hour * HOUR, [("star", 0.1 + 0.4 * (hour % 5 == 0))])
+    prices.add_offers(6 * DAY + 20 * HOUR, [("rare", 0.5)])
     return prices
 
 
@@ -31,5 +31,5 @@ def test_old_demand_is_forgotten():
 
 def test_one_rush_does_not_price_someone_out():
     prices = Prices()
-    prices.note(12 * HOUR, [("star", 0.5)] * 20)
+    prices.add_offers(12 * HOUR, [("star", 0.5)] * 20)
     assert 0 < prices.of("star", DAY, 3) < 0.4

@@ -32,8 +32,8 @@ def test_only_routed_questions_that_a_helper_answered_are_judged(embedded, datab
         "e": "kafka",
     }.items():
         forum.route(question(id_, NOON, tag))
-    helpers = {"a": "pat", "b": "ann", "c": "fay", "d": "asker-d"}
-    forum.send(*(answer(id_, LATER, user_id, answer_id=id_) for id_, user_id in helpers.items()))
+    answerers = {"a": "pat", "b": "ann", "c": "fay", "d": "asker-d"}
+    forum.send(*(answer(id_, LATER, user_id, answer_id=id_) for id_, user_id in answerers.items()))
     assert hits(forum) == [(True, False), (False, True), (False, False)]
     hit_rate.measure(forum.context, in_demo=False)
     assert metrics.REGISTRY.get_sample_value("askwho_judged_questions", {"data": "real"}) == 3

@@ -67,23 +67,23 @@ def deployment(embedded, receiver):
     return deployment
 
 
-class Post:
-    """A courier with a clock that the test moves."""
+class Relay:
+    """An outbox relay with a clock that the test moves."""
 
     def __init__(self, deployment, channel):
         self._ahead = 0
-        self._courier = OutboxRelay(deployment.context, channel, lambda: time.time() + self._ahead)
+        self._relay = OutboxRelay(deployment.context, channel, lambda: time.time() + self._ahead)
 
     def after(self, seconds):
         self._ahead += seconds
-        while self._courier.deliver_next():
+        while self._relay.deliver_next():
             pass
 
 
 def test_the_webhook_gets_the_stored_bytes_signed_and_once(deployment, receiver):
     deployment.send(question("q", NOON))
-    Post(deployment, "webhook").after(0)
-    Post(deployment, "webhook").after(3600)
+    Relay(deployment, "webhook").after(0)
+    Relay(deployment, "webhook").after(3600)
     ((path, headers, body),) = receiver.requests
     assert (path, body) == ("/hook", deployment.read(ledger.records_of, "default", "q")[0][0])
     signed = hmac.new(b"sesame", headers["X-Askwho-Timestamp"].encode() + b"." + body, "sha256")
@@ -93,7 +93,7 @@ def test_the_webhook_gets_the_stored_bytes_signed_and_once(deployment, receiver)
 def test_failures_back_off_and_retry_after_holds_the_whole_channel(deployment, receiver, caplog):
     receiver.script = [(500, {}), (302, {"Location": "/elsewhere"}), (429, {"Retry-After": "300"})]
     deployment.send(question("q1", NOON))
-    post, counts = Post(deployment, "slack"), []
+    post, counts = Relay(deployment, "slack"), []
     for seconds in (0, 0, 1, 1, 1):
         post.after(seconds)
         counts.append(len(receiver.requests))
@@ -111,7 +111,7 @@ def test_failures_back_off_and_retry_after_holds_the_whole_channel(deployment, r
 def test_a_pause_holds_deliveries_and_old_ones_expire(deployment, receiver):
     deployment.send(question("q", NOON))
     communities.set_mode(deployment.database, "default", "paused", 10)
-    webhook, slack = Post(deployment, "webhook"), Post(deployment, "slack")
+    webhook, slack = Relay(deployment, "webhook"), Relay(deployment, "slack")
     webhook.after(0)
     assert receiver.requests == []
     communities.set_mode(deployment.database, "default", "live", 10)
@@ -122,7 +122,7 @@ def test_a_pause_holds_deliveries_and_old_ones_expire(deployment, receiver):
 
 def test_a_title_stays_text_in_slack(deployment, receiver):
     deployment.send(question("q", NOON, title=NASTY, url="https://forum.example/q|<!here>"))
-    Post(deployment, "slack").after(0)
+    Relay(deployment, "slack").after(0)
     text = json.loads(receiver.requests[0][2])["text"]
     assert "&lt;!channel&gt;" in text
     assert not [bad for bad in ("@everyone", "<", "](") if bad in text]
@@ -136,7 +136,7 @@ def test_slack_learns_nothing_of_a_restricted_question(deployment, receiver):
             "q", NOON, title="Zanzibar", audience=["staff"], url="https://forum.example/zanzibar"
         ),
     )
-    Post(deployment, "slack").after(0)
+    Relay(deployment, "slack").after(0)
     assert (
         json.loads(receiver.requests[0][2])["text"]
         == "Who can help with restricted question q?\n• ann"
@@ -148,7 +148,7 @@ def test_discourse_messages_go_to_one_username_each_and_stay_text(deployment, re
     deployment.send(*(event("user", NOON, user_id=user, name=name) for user, name in names.items()))
     deployment.send(question("q", NOON, title=NASTY))
     deployment.send(event("user", NOON, user_id="cho", opted_out=True))
-    Post(deployment, "discourse").after(0)
+    Relay(deployment, "discourse").after(0)
     ((path, headers, body),) = receiver.requests
     message = json.loads(body)
     assert (path, headers["Api-Key"], message["target_recipients"]) == (
@@ -192,7 +192,7 @@ def test_a_question_restricted_while_a_delivery_waits_is_not_quoted(deployment, 
     deployment.send(
         question("old", NOON, audience=["staff"], updated_at="2024-03-01T12:00:01Z", **title)
     )
-    Post(deployment, "slack").after(0)
-    Post(deployment, "discourse").after(0)
+    Relay(deployment, "slack").after(0)
+    Relay(deployment, "discourse").after(0)
     assert len(receiver.requests) > 1
     assert not [body for _, _, body in receiver.requests if b"merger" in body]

@@ -13,7 +13,16 @@ from askwho import AskwhoError, Recommender
 from askwho.services.core.service import Context
 from askwho.services.jobs import backup
 from askwho.shared.settings import Settings
-from askwho.shared.store import communities, dead_letters, journal, ledger, schema, snapshots
+from askwho.shared.store import (
+    communities,
+    dead_letters,
+    invitations,
+    journal,
+    ledger,
+    people,
+    schema,
+    snapshots,
+)
 from askwho.shared.store.database import Database
 from askwho.shared.store.leases import FencedError, Lease
 from askwho.shared.store.notes import Notes
@@ -100,7 +109,7 @@ def test_what_each_release_stored_is_all_there(version, kind, tmp_path):
             backup.restore(Context(Settings(), database), str(fixture))
         with database.read() as connection:
             assert journal.head(connection, "default").seq == 150
-            assert journal.roster(connection, "default")["cho"].opted_out
+            assert people.roster(connection, "default")["cho"].opted_out
             assert journal.threads(connection, "default", ["solved"])["solved"].accepted == "best"
             assert communities.get(connection, "quiet").mode == "shadow"
             assert [letter.payload for letter in dead_letters.listed(connection)] == [b"\xff"]
@@ -110,7 +119,7 @@ def test_what_each_release_stored_is_all_there(version, kind, tmp_path):
                 ]
                 == "ann"
             )
-            assert ledger.loads(connection, "default", NOON, NOON + HOUR) == {"ann": 2}
+            assert invitations.loads(connection, "default", NOON, NOON + HOUR) == {"ann": 2}
             assert len(connection.execute(schema.outbox.select()).all()) == 2
         assert Notes(database).get("default", "category") == b"public"
     with Recommender(database=str(file), clock="event", waves="1,2@4h") as recommender:

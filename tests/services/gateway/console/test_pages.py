@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from askwho.shared.contracts.dead_letters import DeadLetter
-from askwho.shared.store import dead_letters, journal
+from askwho.shared.store import dead_letters, people
 from tests.support.forum import DAY, NOON, answer, event, names, question, regulars
 from tests.support.servers import Process
 
@@ -76,7 +76,7 @@ def test_settings_saved_on_a_persons_page_hold_for_the_next_question(page, start
     def save():
         page.get_by_role("button", name="Save").click()
         expect(page.get_by_text("Saved.")).to_be_visible()
-        return console.read(journal.roster, "default")["ann"]
+        return console.read(people.roster, "default")["ann"]
 
     page.get_by_label("Opted out").check()
     assert (
