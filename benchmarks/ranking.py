@@ -17,9 +17,11 @@ from askwho.services.profiler.fact_extractor import FactExtractor
 from askwho.services.runtime.embedded.pipeline import Pipeline
 from askwho.shared.contracts.events import Answer, Event, decode_event, seconds
 from askwho.shared.contracts.facts import Fact
-from askwho.shared.contracts.recommendations import Reason
+from askwho.shared.contracts.recommendations import Expert, StoredExpert
 from askwho.shared.settings import Settings
 from askwho.shared.state.threads import Thread
+from askwho.shared.state.versions import Receipt
+from askwho.shared.state.visibility import cited_by, worded_expert
 from benchmarks.baselines import papers_recipe
 from benchmarks.figures import Bench, Figure
 
@@ -32,15 +34,18 @@ class Models:
         self._extractors: dict[str, FactExtractor] = {}
         self._questions: dict[str, str] = {}
 
-    def submit(self, events: list[Event]) -> list[list[Reason]]:
+    def submit(self, events: list[Event]) -> list[Expert]:
         """Returns the reasons for each question's first three people."""
         found = []
         for batch in batched(events, time.time):
-            told = [fact for event in batch.events for fact in self._extract(event)]
+            told = [fact for arrival in batch.arrivals for fact in self._extract(arrival.event)]
             facts = [fact for group in self.topic_model.apply(told) for fact in group]
             for ranking in self.ranker.apply(facts):
-                for place in range(min(len(ranking.users), 3)):
-                    found.append(list(reasons(ranking, place, self._thread, public=True)))
+                own = self._extractors[ranking.question_id].thread
+                for place, user_id in enumerate(ranking.users[:3]):
+                    expert = StoredExpert(user_id, 0, list(reasons(ranking, place, public=True)))
+                    cited = {id_: self._extractors[id_].thread for id_ in cited_by([expert])}
+                    found.append(worded_expert(expert, own, cited))
         return found
 
     def _extract(self, event: Event) -> list[Fact]:
@@ -51,10 +56,7 @@ class Models:
             return []
         if question_id not in self._extractors:
             self._extractors[question_id] = FactExtractor(question_id, Thread())
-        return self._extractors[question_id].extract(event, seconds(event.created_at))
-
-    def _thread(self, question_id: str) -> Thread:
-        return self._extractors[question_id].thread
+        return self._extractors[question_id].extract(event, seconds(event.created_at), Receipt())
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

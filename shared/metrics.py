@@ -42,12 +42,12 @@ IGNORED_EVENTS = _counter(
 DEAD_LETTERS = _counter("dead_letters", "Events that were refused.")
 RANKINGS = _counter("rankings", "Questions ranked.")
 RECOMMENDATIONS = _counter("recommendations", "Recommendations recorded.", status=get_args(Status))
-INVITATIONS = _counter("invitations", "People invited.")
+INVITATIONS = _counter("invitations", "People chosen for an invitation, outside shadow mode.")
 DELIVERIES = _counter(
     "deliveries",
     "Attempts to deliver outside Kafka.",
     channel=CHANNELS,
-    outcome=("delivered", "failed", "refused", "expired", "held", "dropped"),
+    outcome=("delivered", "failed", "refused", "expired", "held", "withdrawn"),
 )
 FAILURES = _counter("failures", "Batches on which a service raised an error.", service=SERVICES)
 REBUILDS = _counter("rebuilds", "Rebuilt models taken into use.")
@@ -68,6 +68,7 @@ LATENCY_SECONDS = _histogram(
 )
 
 COMMUNITIES = _gauge("loaded_communities", "Communities that this worker holds.", "service")
+DAMAGED_CELLS = _gauge("damaged_cells", "Stored values that this process could not decode.")
 CONSUMER_LAG = _gauge("consumer_lag_messages", "Messages that wait for this worker.", "service")
 
 MODEL_UPDATED = _gauge(

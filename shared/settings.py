@@ -125,6 +125,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         float, _about("share of invitations kept for newcomers and declared interests", ge=0, le=1)
     ] = 0.05
     grace: Annotated[Duration, _about("wait this long for an answer before inviting")] = Duration(0)
+    edit_wait: Annotated[
+        Duration, _about("an edit that comes before its question waits this long for it")
+    ] = Duration(30)
     waves: Annotated[
         tuple[str, ...], _about("rounds of invitations, such as 1,2@4h,fallback@8h")
     ] = ()
@@ -132,7 +135,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     holdout: Annotated[
         float, _about("share of questions left unrouted, to measure what inviting does", ge=0, le=1)
     ] = 0.0
-    mode: Annotated[Mode, _about("mode of communities that have none set")] = "live"
+    mode: Annotated[
+        Mode, _about("`shadow` and `paused` hold for every community, whatever its own mode")
+    ] = "live"
 
     webhook_url: Annotated[
         str, _url("also POST each recommendation here", secret=True, channel="webhook")

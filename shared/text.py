@@ -26,6 +26,7 @@ _WORD = regex.compile(_SHAPE.format(letter=_LETTER, latin=r"\p{Latin}"), regex.V
 _ASCII_WORD = re.compile(_SHAPE.format(letter="[a-z0-9_]", latin="[a-z]"))  # twice as fast
 _UNSPACED_RUN = regex.compile(rf"([{_UNSPACED}]+)")
 _SENTENCE_END = re.compile(r"[.!?\u2029。؟।](?:(?<![.!?])|\s|$)")
+_HASHED_TAG = re.compile(r"\0[0-9a-f]{8}")
 _LINK = re.compile(r"https?://\S+")
 _BLOCK_TAG = re.compile(
     r"<(?=/?(?:p|div|br|hr|li|dt|dd|tr|td|th|h[1-6]|pre|blockquote|aside)\b)", re.IGNORECASE
@@ -76,7 +77,16 @@ def sentences(title: str | None, body: str | None) -> list[list[str]]:
 @lru_cache(maxsize=1 << 16)
 def term(word: str) -> int:
     """The number that stands for a word in every model."""
-    return crc32(word.encode())
+    return int(word[1:], 16) if _HASHED_TAG.fullmatch(word) else crc32(word.encode())
+
+
+def hashed_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    """Stand-ins that have the tags' terms, and so mean the same to every model, but not their text.
+
+    >>> term(hashed_tags(["kafka"])[0]) == term("kafka")
+    True
+    """
+    return tuple(f"\0{term(tag):08x}" for tag in tags)
 
 
 @lru_cache(maxsize=1 << 10)

@@ -2,14 +2,15 @@
 
 from bisect import insort
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from askwho.models.invitations.eligibility import Eligibility
+from askwho.models.invitations.eligibility import Eligibility, daily_limit
 from askwho.models.invitations.prices import Prices
 from askwho.shared.contracts.rankings import Ranking
-from askwho.shared.contracts.recommendations import Reason
+from askwho.shared.contracts.recommendations import StoredReason
 from askwho.shared.contracts.verdicts import Verdicts
 from askwho.shared.settings import Settings
 
@@ -19,8 +20,8 @@ _MAX_NEWCOMER_PLACES = 4
 # often hold back, so it is by less than if they acted independently.
 _OVERLAP = 0.5
 
-_NEWCOMER = Reason("newcomer", "Is new to answering here")
-_FALLBACK = Reason("fallback", "Is on the fallback list")
+_NEWCOMER = StoredReason("newcomer", "Is new to answering here")
+_FALLBACK = StoredReason("fallback", "Is on the fallback list")
 
 
 class Choice(NamedTuple):
@@ -30,7 +31,7 @@ class Choice(NamedTuple):
     probability: float
     place: int | None
     """In the ranking, if they are in it."""
-    reason: Reason | None = None
+    reason: StoredReason | None = None
 
 
 class Allocator:
@@ -48,10 +49,15 @@ class Allocator:
         self._prices.add_offers(now, (verdicts.gains or {}).items())
 
     def choose(
-        self, ranking: Ranking, size: int | None, rules: Eligibility, load: Counter[str]
+        self,
+        ranking: Ranking,
+        size: int | None,
+        rules: Eligibility,
+        load: Counter[str],
+        allowed_silence: Callable[[], float],
     ) -> tuple[list[Choice], Verdicts]:
         """The people for one wave, given today's `load`. No size means the fallback list."""
-        wave = _WaveCandidates(self._settings, ranking, rules, load)
+        wave = _WaveCandidates(self._settings, ranking, rules, load, allowed_silence)
         gains = None
         if size is None:
             choices = wave.fallback(self._fallback)
@@ -90,9 +96,15 @@ class _WaveCandidates:
     """The people of one ranking, weighed as they are needed."""
 
     def __init__(
-        self, settings: Settings, ranking: Ranking, rules: Eligibility, load: Counter[str]
+        self,
+        settings: Settings,
+        ranking: Ranking,
+        rules: Eligibility,
+        load: Counter[str],
+        allowed_silence: Callable[[], float],
     ) -> None:
         self._settings, self._rules, self._load = settings, rules, load
+        self._allowed_silence = allowed_silence
         self._users, self._evidence = ranking.users, ranking.evidence
         self.probabilities: list[float] = (
             self._evidence["chance"].astype(np.float64).round(6).tolist()
@@ -164,25 +176,20 @@ class _WaveCandidates:
         taken = {choice.user_id for choice in chosen}
         for user in sorted(matches, key=lambda u: (self._load[u], -rules.roster[u].updated_at, u)):
             place = self._users.index(user) if user in self._users else None
-            declared_lately = (
-                rules.now - rules.roster[user].updated_at < self._settings.dormant_after
-            )
+            declared_lately = not self._is_too_long(rules.now - rules.roster[user].updated_at)
             if user in taken or not (declared_lately or place is not None):
                 continue
             if self._remaining(user, None if declared_lately else place):
                 subject = "this subject" if question.audience else matches[user]
-                reason = Reason("interests", f"Declared an interest in {subject}")
+                reason = StoredReason("interests", f"Declared an interest in {subject}")
                 return self._unranked(user, reason)
         return None
 
     def _remaining(self, user_id: str, place: int | None = None) -> int:
         """How many invitations someone may still get today; none if a rule keeps them out."""
-        own_limit = self._rules.roster[user_id].daily_limit
-        left = (self._settings.daily_limit if own_limit is None else own_limit) - self._load[
-            user_id
-        ]
+        left = daily_limit(self._rules.roster[user_id], self._settings) - self._load[user_id]
         refusal = self._rules.refusal(user_id)
-        if not refusal and place is not None and self._is_dormant(place):
+        if not refusal and place is not None and self._is_too_long(self._idle[place]):
             refusal = "dormant"
         if not refusal and left <= 0:
             refusal = "daily_limit"
@@ -190,19 +197,13 @@ class _WaveCandidates:
             self.refusals[user_id] = refusal
         return 0 if refusal else left
 
-    def _is_dormant(self, place: int) -> bool:
-        """A history that ends months ago, as a dump does, says nothing of who has left since."""
-        excess = self._idle[place] - self._settings.dormant_after
-        if excess <= 0:
-            return False
-        # Where an answerer in this very ranking has posted since, the journal needn't be asked.
-        least_idle = self._evidence["idle"][self._evidence["answers"] > 0].min(initial=np.inf)
-        return bool(excess > least_idle) or excess > self._rules.quiet_seconds()
+    def _is_too_long(self, silence: float) -> bool:
+        return silence > self._settings.dormant_after and silence > self._allowed_silence()
 
     def _choice(self, place: int) -> Choice:
         return Choice(self._users[place], self.probabilities[place], place)
 
-    def _unranked(self, user_id: str, reason: Reason) -> Choice:
+    def _unranked(self, user_id: str, reason: StoredReason) -> Choice:
         if user_id in self._users:
             return self._choice(self._users.index(user_id))._replace(reason=reason)
         return Choice(user_id, 0.0, None, reason)

@@ -1,14 +1,15 @@
 """The rules for which questions are routed and who may be invited."""
 
-from collections.abc import Callable
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from askwho.shared.contracts.recommendations import Status
-from askwho.shared.state.roster import Roster
+from askwho.shared.settings import Settings
+from askwho.shared.state.roster import Member, Roster
 from askwho.shared.state.threads import Thread
 
-Refusal = Literal[
+RefusalRule = Literal[
     "asker",
     "bot",
     "suspended",
@@ -18,6 +19,7 @@ Refusal = Literal[
     "declined",
     "in_thread",
     "already_invited",
+    "unreachable",
     "dormant",
     "daily_limit",
 ]
@@ -32,6 +34,7 @@ EXPLANATIONS: dict[str, str] = {
     "declined": "They had declined this question.",
     "in_thread": "They were in the thread already.",
     "already_invited": "An earlier wave had invited them.",
+    "unreachable": "Their messages of that day could not be delivered.",
     "dormant": "They had been silent for too long.",
     "daily_limit": "They had had all their invitations for that day.",
 }
@@ -49,6 +52,10 @@ def cancellation(thread: Thread, roster: Roster) -> Status | None:
     return "answered" if thread.accepted in thread.answers else None
 
 
+def daily_limit(member: Member, settings: Settings) -> int:
+    return settings.daily_limit if member.daily_limit is None else member.daily_limit
+
+
 @dataclass(slots=True)
 class Eligibility:
     """The rules that depend on the person and the thread, as they stand at `now`."""
@@ -57,26 +64,33 @@ class Eligibility:
     roster: Roster
     now: float
     invited: set[str]
-    quiet_seconds: Callable[[], float] = lambda: 0.0
-    """For how long before the question nobody at all had answered anything."""
+    """By earlier waves."""
+    unreachable: Container[str] = ()
+    """Those whose messages have been refused all day."""
 
-    def refusal(self, user_id: str) -> Refusal | None:
+    def refusal(self, user_id: str) -> RefusalRule | None:
         """The first rule that keeps someone out."""
+        return next(self.refusals(user_id), None)
+
+    def refusals(self, user_id: str) -> Iterator[RefusalRule]:
         member, thread = self.roster[user_id], self.thread
         if user_id == thread.asker:
-            return "asker"
+            yield "asker"
         if member.bot:
-            return "bot"
+            yield "bot"
         if member.suspended:
-            return "suspended"
+            yield "suspended"
         if member.opted_out:
-            return "opted_out"
+            yield "opted_out"
         if member.away_until > self.now:
-            return "away"
+            yield "away"
         if thread.question and not member.may_see(thread.question.audience):
-            return "outside_audience"
+            yield "outside_audience"
         if user_id in thread.decliners:
-            return "declined"
+            yield "declined"
         if user_id in thread.commenters or (thread.answers and user_id in thread.answerers):
-            return "in_thread"
-        return "already_invited" if user_id in self.invited else None
+            yield "in_thread"
+        if user_id in self.unreachable:
+            yield "unreachable"
+        if user_id in self.invited:
+            yield "already_invited"

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from datetime import datetime
+from itertools import groupby
 from typing import TYPE_CHECKING, BinaryIO
 
 import msgspec
@@ -77,20 +78,25 @@ def _corrected(letters: list[DeadLetter], listing: BinaryIO) -> list[DeadLetter]
 def _resubmit(context: "Context", letters: list[DeadLetter]) -> None:
     from askwho.shared.kafka import topics
     from askwho.shared.kafka.client import Client
+    from askwho.shared.store import dead_letters
 
     settings = context.settings
+    with context.database.read() as connection:
+        history = dead_letters.from_history(connection)
     valid: dict[str, Event] = {}
     causes = []
     for letter in letters:
         topic = letter.origin.partition("/")[0].removeprefix(settings.topic_prefix)
         try:
             event = decode_event(letter.payload, topics.INPUTS.get(topic), settings.community)
-            valid[letter.origin] = stamped(event, letter.created_at.timestamp())
         except InvalidEventError as error:
             causes.append(f"{letter.origin}: {error}")
-    if valid:
-        with Client(settings=settings) as client:
-            client.publish(valid.values())
+            continue
+        received_at = letter.created_at.timestamp()
+        valid[letter.origin] = event if letter.origin in history else stamped(event, received_at)
+    with Client(settings=settings) as client:
+        for is_history, run in groupby(valid, history.__contains__):
+            client.publish([valid[origin] for origin in run], history=is_history)
     _remove(context, list(valid), "Resubmitted")
     if causes:
         raise AskwhoError(f"{len(causes)} still invalid and kept; the first, {causes[0]}")

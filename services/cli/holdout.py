@@ -36,6 +36,8 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
         rate = _interval(arm.answer_rate, "{:.1%}".format)
         wait = _interval(arm.seconds_to_answer, lambda seconds: f"{seconds / 60:.0f}")
         print(f"{name:10}{arm.questions:>10,}  {rate:26}{wait}")
+    if missed := report.invited.questions - report.reached:
+        print(f"For {missed:,} of the invited questions, no invitation was delivered.")
     if report.lift:
         points = _interval(report.lift, lambda share: f"{100 * share:+.1f}")
         print(f"Inviting changes the answer rate by {points} points. Intervals are at 95%.")

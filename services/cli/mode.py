@@ -1,6 +1,7 @@
 """`askwho mode`"""
 
 import argparse
+import sys
 from typing import get_args
 
 from askwho.services.cli.deployment import deployment
@@ -17,6 +18,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
+    from askwho.services.query.mode import current_modes
     from askwho.shared.store import communities
 
     with deployment(settings) as context:
@@ -26,4 +28,11 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
             )
         with context.database.read() as connection:
             communities.require(connection, settings.community)
-            print(communities.get(connection, settings.community).mode or settings.mode)
+            modes = current_modes(context, connection, settings.community)
+    print(modes.effective)
+    if modes.own and modes.own != modes.effective:
+        print(
+            f"The community's own mode is {modes.own}, but the setting `mode` holds it at "
+            f"{modes.ceiling}. Restart the server without that setting to lift it.",
+            file=sys.stderr,
+        )

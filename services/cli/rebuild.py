@@ -6,6 +6,7 @@ import os
 import sys
 
 from askwho.services.cli.deployment import deployment
+from askwho.shared.errors import AskwhoError
 from askwho.shared.settings import Settings
 
 
@@ -19,11 +20,13 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
     from tqdm import tqdm
 
     from askwho.services.jobs.rebuild import rebuild
+    from askwho.shared.store.repair import set_aside_damage
 
     if args.background:
         os.nice(5)
     gc.set_threshold(100_000)
     with deployment(settings) as context:
+        damaged = set_aside_damage(context.database, settings.community, context.now())
         count = rebuild(
             context,
             settings.community,
@@ -34,3 +37,8 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
     print(
         f"Rebuilt from {count:,} events; the services change over by themselves.", file=sys.stderr
     )
+    if damaged:
+        raise AskwhoError(
+            f"{len(damaged):,} damaged cell(s), the first {damaged[0]}, are now dead letters; "
+            "send again any event that was lost"
+        )

@@ -47,7 +47,10 @@ def schema_of(kind: Any) -> dict[str, Any]:
         given = {"not": {"type": "null"}}
         schema["$defs"]["Question"]["anyOf"] = [
             {"required": [field], "properties": {field: given}}
-            for field in ("title", "body", "tags")
+            for field in ("title", "body", "tags", "audience")
+        ] + [
+            {"required": fields, "properties": dict.fromkeys(fields, given)}
+            for fields in (["updated_at", "url"], ["updated_at", "user_id"])
         ]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

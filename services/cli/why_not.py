@@ -8,7 +8,7 @@ from askwho.shared.settings import Settings
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("question_id", metavar="QUESTION", help="the question's id")
-    parser.add_argument("user_id", metavar="USER", help="the person's id")
+    parser.add_argument("user_id", metavar="USER", help="the person's id or name")
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 

@@ -18,7 +18,7 @@ In = TypeVar("In", bound=EventBatch | UpdateBatch | RankingBatch)
 Out = TypeVar("Out")
 
 _SWEEP_SECONDS = 0.9
-_RETRY_SECONDS = 30
+RETRY_SECONDS = 30
 
 
 class TransportError(Exception):
@@ -40,6 +40,7 @@ class ServiceHost(Generic[In, Out]):
         self._publish = publish
         self._loaded: dict[str, Service[In, Out]] = {}
         self._retry_at: dict[str, float] = {}
+        self._failing_since: dict[str, float] = {}
         self._busy: list[str] = []
         self._swept_at = float("-inf")
         self._publishing = 0.0
@@ -66,6 +67,7 @@ class ServiceHost(Generic[In, Out]):
         started, self._publishing = time.perf_counter(), 0.0
         with self.loaded(batch.community) as service:
             service.handle(batch)
+        self._failing_since.pop(batch.community, None)
         self._loaded[batch.community] = self._loaded.pop(batch.community)  # the idlest come first
         spent = time.perf_counter() - started - self._publishing
         metrics.STAGE_SECONDS.labels(self.name).observe(spent)
@@ -87,6 +89,7 @@ class ServiceHost(Generic[In, Out]):
         communities = self._busy
         if now - self._swept_at >= _SWEEP_SECONDS:
             self.release(lambda community: not owns(community))
+            self._failing_since = {c: at for c, at in self._failing_since.items() if owns(c)}
             waiting = [c for c in self._service.pending_communities(self._context) if owns(c)]
             communities, self._swept_at = list(dict.fromkeys([*self._loaded, *waiting])), now
         self._busy = []
@@ -100,11 +103,17 @@ class ServiceHost(Generic[In, Out]):
                     service.resume_pending()
                 if service.tick():
                     self._busy.append(community)
+                self._failing_since.pop(community, None)
         return bool(self._busy)
 
     def sweep_next_tick(self) -> None:
         """Make the next tick look for work in the database."""
         self._swept_at = float("-inf")
+
+    @property
+    def failing_seconds(self) -> list[float]:
+        """For each community whose work can't be done, how long that has been so."""
+        return [self._context.monotonic() - at for at in list(self._failing_since.values())]
 
     def is_backing_off(self, community: str) -> bool:
         """Whether a community has just failed, and is left alone for a while."""
@@ -119,7 +128,9 @@ class ServiceHost(Generic[In, Out]):
             raise
         except Exception:
             log.exception("the %s of %r failed, and will try again", self.name, community)
-            self._retry_at[community] = self._context.monotonic() + _RETRY_SECONDS
+            now = self._context.monotonic()
+            self._retry_at[community] = now + RETRY_SECONDS
+            self._failing_since.setdefault(community, now)
 
     def release(self, leaving: Callable[[str], bool] = lambda _: True) -> None:
         """Let go of communities, saving what can still be saved."""

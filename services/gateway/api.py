@@ -12,7 +12,8 @@ from msgspec import Meta, Raw, Struct
 
 from askwho.services.core.service import Context
 from askwho.services.gateway.endpoints import Endpoint
-from askwho.services.query import holdout
+from askwho.services.query import holdout, records
+from askwho.services.query.mode import current_modes
 from askwho.services.query.why_not import why_not
 from askwho.services.runtime.interface import Runtime
 from askwho.shared.contracts.events import CommunityId, Event, Id, decode_event
@@ -20,7 +21,7 @@ from askwho.shared.contracts.queries import Advice, Query, WhyNot
 from askwho.shared.contracts.recommendations import Recommendation
 from askwho.shared.errors import InvalidEventError
 from askwho.shared.settings import Mode
-from askwho.shared.store import communities, ledger
+from askwho.shared.store import communities
 from askwho.shared.store.database import Connection
 
 T = TypeVar("T")
@@ -94,23 +95,19 @@ class Api:
         await self.runtime.accept(events)
         return Accepted(len(events))
 
-    async def recommendations(self, query: RecommendationsQuery) -> list[Raw]:
+    async def recommendations(self, query: RecommendationsQuery) -> list[Recommendation]:
         """A question's recommendations, wave by wave; without a question, the latest."""
-
-        def find(connection: Connection) -> list[bytes]:
-            if query.question_id is None:
-                return ledger.latest_records(connection, self.community(query), query.limit)
-            found = ledger.records_of(connection, self.community(query), query.question_id)
-            return [record for record, _ in found]
-
-        return list(map(Raw, await self.read(find)))
+        community, question_id = self.community(query), query.question_id
+        if question_id is None:
+            return await self.read(lambda c: records.latest(c, community, query.limit))
+        return await self.read(lambda c: records.of_question(c, community, question_id))
 
     async def ask(self, query: Query) -> Advice:
         """Who knows about this? Invites nobody."""
         return await self.runtime.query(self.community(query), lambda queries: queries.ask(query))
 
     async def why_not(self, query: WhyNotQuery) -> WhyNot:
-        """Why someone was, or was not, invited to a question."""
+        """Why someone was, or was not, invited to a question. `user_id` may also be a name."""
         community = self.community(query)
         return await self.read(lambda c: why_not(c, community, query.question_id, query.user_id))
 
@@ -121,11 +118,11 @@ class Api:
     async def mode(self, query: InCommunity) -> CommunityMode:
         """Whether a community is live, in shadow mode or paused."""
         community = self.community(query)
-        mode = await self.read(lambda connection: communities.get(connection, community).mode)
-        return CommunityMode(community=community, mode=mode or self.context.settings.mode)
+        modes = await self.read(lambda c: current_modes(self.context, c, community))
+        return CommunityMode(community=community, mode=modes.effective)
 
     async def set_mode(self, wanted: CommunityMode) -> CommunityMode:
-        """Set a community's mode. It holds from the next decision on."""
+        """Set a community's mode. The answer is the mode in effect, which a setting may cap."""
         settings, database = self.context.settings, self.context.database
         await asyncio.to_thread(
             communities.set_mode,

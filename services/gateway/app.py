@@ -12,6 +12,7 @@ from askwho.services.gateway.guard import guard, is_loopback, respond
 from askwho.services.runtime.interface import Runtime
 from askwho.shared import metrics
 from askwho.shared.errors import AskwhoError
+from askwho.shared.store import cells
 
 
 def make_app(
@@ -21,8 +22,11 @@ def make_app(
 
     async def health(_: web.Request) -> web.Response:
         # It fails well before the process gives up, so that there is time to see it.
-        healthy = runtime.stalled_seconds < settings.stall_after / 2
-        return respond({"healthy": healthy}, 200 if healthy else 503)
+        failing = runtime.failing_seconds
+        healthy = max([runtime.stalled_seconds, *failing]) < settings.stall_after / 2
+        faults = {"failing_communities": len(failing), "damaged_cells": len(cells.damaged)}
+        report = {"healthy": healthy} | {name: count for name, count in faults.items() if count}
+        return respond(report, 200 if healthy else 503)
 
     async def readiness(_: web.Request) -> web.Response:
         return respond({"ready": runtime.ready}, 200 if runtime.ready else 503)

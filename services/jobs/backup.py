@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import IO
 
 import msgspec
 import smart_open
+from smart_open.compression import compression_wrapper
 from tqdm import tqdm
 
 from askwho.services.core.service import Context
@@ -70,10 +72,34 @@ def _created(name: str) -> Iterator[IO[bytes]]:
     if path.exists() and not is_export(name):
         raise AskwhoError(f"{name} exists and is not an export, so it is left alone")
     partial = path.with_name(f".{os.getpid()}-{path.name}")
-    partial.touch(0o600)
+    _remove_abandoned(path)
+    # Where the system can, the file has no name until it is whole, so a kill leaves nothing.
     try:
-        with smart_open.open(partial, "wb") as file:
+        descriptor, is_named = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600), False
+    except (AttributeError, OSError):
+        descriptor, is_named = os.open(partial, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600), True
+    try:
+        with (
+            open(descriptor, "wb", closefd=False) as raw,
+            compression_wrapper(raw, "wb", filename=path.name) as file,
+        ):
             yield file
+        if not is_named:
+            # Only with a `src_dir_fd` does Python make the call that follows the link.
+            os.link(f"/proc/self/fd/{descriptor}", partial, src_dir_fd=descriptor)
         partial.replace(path)
     finally:
+        os.close(descriptor)
         partial.unlink(missing_ok=True)
+
+
+def _remove_abandoned(path: Path) -> None:
+    """Remove the partial files of this export whose process has gone."""
+    for file in path.parent.iterdir():
+        if found := re.fullmatch(rf"\.(\d{{1,9}})-{re.escape(path.name)}", file.name):
+            try:
+                os.kill(int(found[1]), 0)
+            except ProcessLookupError:
+                file.unlink(missing_ok=True)
+            except PermissionError:
+                pass  # another user's, and running

@@ -6,24 +6,26 @@ over, and its next batch tells the scorer to.
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from itertools import groupby, islice
 
 from msgspec.structs import replace
 
-from askwho.services.core.batching import batched
 from askwho.services.core.service import Context
 from askwho.services.profiler.service import Profiler
 from askwho.services.scorer.service import advance, open_ranker
-from askwho.shared.contracts.events import Event, seconds
+from askwho.shared.contracts.batches import BATCH_EVENTS, Arrival, EventBatch
+from askwho.shared.contracts.events import seconds
 from askwho.shared.errors import AskwhoError
+from askwho.shared.settings import Duration
 from askwho.shared.store import communities, journal, leases, snapshots
 from askwho.shared.store.database import Database, in_parts
+from askwho.shared.store.journal import Entry
 
 
 def rebuild(
     context: Context,
     community: str,
-    track: Callable[[Iterator[Event], int], Iterator[Event]] = lambda events, _: events,
+    track: Callable[[Iterator[Entry], int], Iterator[Entry]] = lambda entries, _: entries,
 ) -> int:
     """Returns how many entries it learned from. `track` may wrap them in a progress bar."""
     with context.database.read() as connection:
@@ -35,12 +37,19 @@ def rebuild(
     if not order:
         return 0
     with Database.scratch() as database:
-        scratch = dataclasses.replace(context, database=database, durable=False)
+        settings = replace(context.settings, edit_wait=Duration(0))
+        scratch = dataclasses.replace(context, settings=settings, database=database, durable=False)
         ranker = open_ranker(scratch, community, 0)
         profiler = Profiler(scratch, community, lambda batch: advance(ranker, batch.updates))
-        for batch in batched(track(_events(context, community, order), len(order)), context.now):
-            profiler.handle(batch)
-        made = {"profiler": profiler.checkpointed.snapshot(), "scorer": ranker.snapshot()}
+        entries = track(_entries(context, community, order), len(order))
+        for history, run in groupby(entries, lambda entry: entry.receipt.history):
+            while arrivals := list(map(_arrival, islice(run, BATCH_EVENTS))):
+                profiler.handle(EventBatch(community, arrivals, history))
+        if profiler.topics.checkpointed is None:
+            raise AskwhoError(
+                f"the topics of {community!r} can't be learned; the log has the cause"
+            )
+        made = {"profiler": profiler.topics.checkpointed.snapshot(), "scorer": ranker.snapshot()}
     with context.database.write() as connection:
         leases.exclude(connection, community, "profiler")
         current = communities.get(connection, community).generation
@@ -53,14 +62,14 @@ def rebuild(
     return len(order)
 
 
-def _events(context: Context, community: str, order: list[int]) -> Iterator[Event]:
-    for numbers in in_parts(order, 1000):
+def _entries(context: Context, community: str, order: list[int]) -> Iterator[Entry]:
+    for numbers in in_parts(order, BATCH_EVENTS):
         with context.database.read() as connection:
             entries = journal.entries(connection, community, numbers)
-        for _, at, event in entries:
-            from_the_future = seconds(event.created_at) > at
-            yield (
-                replace(event, created_at=datetime.fromtimestamp(at, UTC))
-                if from_the_future
-                else event
-            )
+        yield from entries
+
+
+def _arrival(entry: Entry) -> Arrival:
+    # An event dated after its entry was received then. Schema version 1 kept no other receipt.
+    received_at = entry.at if seconds(entry.event.created_at) > entry.at else entry.receipt.at
+    return Arrival(entry.event, received_at, str(entry.seq))

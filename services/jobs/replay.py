@@ -16,7 +16,7 @@ from askwho.services.profiler.service import Profiler
 from askwho.shared.contracts.batches import Outgoing, RankingBatch, UpdateBatch
 from askwho.shared.contracts.events import Erase, Event
 from askwho.shared.contracts.facts import Fact
-from askwho.shared.settings import Settings
+from askwho.shared.settings import Duration, Settings
 from askwho.shared.store.database import Database
 
 
@@ -24,7 +24,9 @@ from askwho.shared.store.database import Database
 def scratch_context(settings: Settings) -> Iterator[Context]:
     """A deployment that leaves nothing behind and delivers to nobody."""
     with Database.scratch() as database:
-        yield Context(replace(settings, clock="event", mode="live"), database, durable=False)
+        # A history is in order, so no edit has overtaken its question.
+        played = replace(settings, clock="event", mode="live", edit_wait=Duration(0), broker="")
+        yield Context(played, database, durable=False)
 
 
 def replay(

@@ -15,8 +15,10 @@ import numpy as np
 from msgspec import Struct
 from prometheus_client.metrics import MetricWrapperBase
 
+from askwho.services.core.service import Context
 from askwho.services.core.tasks import sleep_unless_stopped
 from askwho.shared import metrics
+from askwho.shared.settings import Mode
 from askwho.shared.store import heartbeats
 from askwho.shared.store.database import Connection, Database, SQLAlchemyError, cause_of
 
@@ -67,13 +69,15 @@ class Report(Struct):
     ready: bool
     at: float
     beats: list[Beat]
+    mode: Mode = "live"
+    """The process's own setting."""
 
 
 class Heartbeat:
     """One process's row in the table `workers`."""
 
-    def __init__(self, database: Database, services: Collection[str]) -> None:
-        self._database, self._services = database, list(services)
+    def __init__(self, database: Database, services: Collection[str], mode: Mode = "live") -> None:
+        self._database, self._services, self._mode = database, list(services), mode
         # Containers on different machines can share a name and a process id.
         self._key, self._name = uuid.uuid4().hex, f"{socket.gethostname()}:{os.getpid()}"
         self._beats: deque[Beat] = deque(maxlen=KEPT_BEATS)
@@ -86,7 +90,7 @@ class Heartbeat:
             self._beats.append(totals.since(self._totals))
         if self._totals or ready:
             self._totals = totals
-        report = Report(self._name, self._services, ready, now, list(self._beats))
+        report = Report(self._name, self._services, ready, now, list(self._beats), self._mode)
         packed = msgspec.msgpack.encode(report)
         try:
             with self._database.write() as connection:
@@ -101,9 +105,9 @@ class Heartbeat:
 
 
 async def keep_beating(
-    database: Database, is_ready: Callable[[], bool], services: Collection[str], stop: asyncio.Event
+    context: Context, is_ready: Callable[[], bool], services: Collection[str], stop: asyncio.Event
 ) -> None:
-    heartbeat = Heartbeat(database, services)
+    heartbeat = Heartbeat(context.database, services, context.settings.mode)
     while not stop.is_set():
         await asyncio.to_thread(heartbeat.beat, time.time(), is_ready())
         # All processes beat on the same seconds, so that their figures add up.
@@ -114,7 +118,7 @@ async def keep_beating(
 def reports(connection: Connection, now: float) -> Iterator[Report]:
     """What the processes of the last few minutes have said."""
     for packed in heartbeats.since(connection, now - KEPT_SECONDS):
-        with suppress(msgspec.DecodeError):  # another release's, during an upgrade
+        with suppress(msgspec.DecodeError, TypeError):  # another release's, during an upgrade
             yield msgspec.msgpack.decode(packed, type=Report)
 
 

@@ -19,6 +19,7 @@ from askwho.services.core.tasks import sleep_unless_stopped
 from askwho.shared import metrics
 from askwho.shared.contracts.events import Question
 from askwho.shared.contracts.facts import Answered, Asked, Withdrawn
+from askwho.shared.contracts.recommendations import UNDELIVERED
 from askwho.shared.state.roster import Roster
 from askwho.shared.state.threads import Thread
 from askwho.shared.store import invitations, ledger, people, recent, routes
@@ -107,8 +108,8 @@ def outcomes(connection: Connection, community: str, daily_limit: int) -> list[O
             baseline.activity.withdraw(fact.user_id, fact.at)
             answerers[fact.question_id].discard(fact.user_id)
         elif isinstance(fact, Asked) and not fact.edit and (route := routed.get(fact.question_id)):
-            while settings and settings[0][0] < seq:
-                baseline.roster.apply(settings.popleft()[1])
+            while settings and settings[0].seq < seq:
+                people.fold([settings.popleft()], into=baseline.roster)
             choices[fact.question_id] = baseline.invite(fact, route.at, len(route.invited))
     return [
         Outcome(routed[id_].at, bool(routed[id_].invited & answered), bool(chosen & answered))
@@ -158,6 +159,8 @@ def _routed(connection: Connection, community: str) -> dict[str, _Routed]:
     seqs = {id_: route.seq for id_, route in found.items() if route.seq > start}
     routed: dict[str, _Routed] = {}
     for each in invitations.to_questions(connection, community, seqs):
+        if each.state in UNDELIVERED:
+            continue
         first = _Routed(seqs[each.question_id], each.at, set())
         routed.setdefault(each.question_id, first).invited.add(each.user_id)
     return routed

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cache
+from functools import partial
 from heapq import heappop, heappush
 
 from askwho.models.invitations.allocation import Choice
+from askwho.models.invitations.dormancy import allowed_silence
 from askwho.models.invitations.eligibility import Eligibility, cancellation
 from askwho.services.core.service import Context
 from askwho.services.notifier.state import NotifierState
@@ -15,10 +16,10 @@ from askwho.shared.contracts.rankings import Ranking
 from askwho.shared.contracts.recommendations import Status
 from askwho.shared.contracts.verdicts import Verdicts
 from askwho.shared.state.threads import Thread
-from askwho.shared.store import communities, invitations, journal, routes
+from askwho.shared.store import active_days, invitations, journal, routes
 from askwho.shared.store.database import Connection
 from askwho.shared.store.routes import Route
-from askwho.shared.time_units import HOUR
+from askwho.shared.time_units import DAY, HOUR
 
 
 @dataclass(slots=True)
@@ -29,8 +30,8 @@ class Decision:
     wave: int
     now: float
     horizon: int
-    public: bool
     status: Status
+    thread: Thread = field(default_factory=Thread)
     ranking: Ranking | None = None
     choices: list[Choice] = field(default_factory=list)
     verdicts: Verdicts | None = None
@@ -51,42 +52,55 @@ class RoutingTransaction:
         self._context, self._settings, self._community = context, context.settings, community
         self._connection, self._state = connection, state
         self._schedule = context.settings.schedule
-        self.mode = communities.get(connection, community).mode or context.settings.mode
         self._entries = journal.entries_by_thread(connection, community, question_ids)
         self._routes = routes.load(connection, community, question_ids)
         self._stored = set(self._routes)
         self._changed: dict[str, Route] = {}
         self._invited: dict[str, set[str]] = {}
+        self._silences: dict[int, float] = {}
         self._asking_times = self._recent_asking()
         self.decisions: list[Decision] = []
 
     def admit(self, ranked: Ranked, model: str, now: float, horizon: int) -> None:
-        """Start a question's route, or give its remaining waves the ranking of an edit."""
+        """Start a question's route, resume one that had ended, or update its ranking."""
         ranking = ranked.ranking
         if self._state.erased and max(self._state.erased.values()) > ranked.seq:
             ranking = ranking.without(self._state.erased_among(ranking.users))
         question_id = ranking.question_id
-        if route := self._routes.get(question_id):
-            if route.due_at is not None and ranked.seq > route.seq:
-                route.seq, route.ranking = ranked.seq, ranking
-                self._changed[question_id] = route
+        route = self._routes.get(question_id)
+        if route and ranked.seq <= route.seq:
             return
-        if ranked.edit:
-            return  # of a question that came as history
+        if route and (route.due_at is not None or route.status == "paused"):
+            route.seq, route.ranking = ranked.seq, ranking
+            self._changed[question_id] = route
+            return
         thread = self._thread(question_id, horizon)
         if thread.question is None and not thread.deleted:
             return  # Kafka has kept it from before the database was restored
         asked_at = thread.question.at if thread.question else now
+        is_old = now - asked_at > self._settings.max_age
+        if (route or ranked.edit) and (is_old or cancellation(thread, self._state.roster(horizon))):
+            return
+        if route:
+            if self._reopens(route, thread):
+                route.seq, route.ranking = ranked.seq, ranking
+                self._start(route, thread, now, horizon)
+            return
         route = Route(question_id, ranked.seq, asked_at, None, 0, None, model, ranking)
         self._routes[question_id] = self._changed[question_id] = route
-        if now - asked_at > self._settings.max_age:
+        if is_old:
             self._end(route, now, horizon, "too_old")
         elif not self._count_against_asker(route, thread.asker):
             self._end(route, now, horizon, "asker_limit")
-        elif self._settings.grace and asked_at + self._settings.grace > now:
-            self._set_timer(route, asked_at + self._settings.grace)
         else:
-            self._send(route, thread, now, horizon)
+            self._start(route, thread, now, horizon)
+
+    def resume(self, question_id: str, now: float) -> None:
+        """Carry on with a route that a pause held back, unless its question is too old by now."""
+        route = self._changed[question_id] = self._routes[question_id]
+        route.status = None
+        if now - route.asked_at <= self._settings.max_age:
+            self._start(route, self._thread(question_id, journal.END), now, journal.END)
 
     def fire(self, before: float, horizon: int, now: float | None = None) -> None:
         """Send the waves that are due before a time. Without `now`, each at its own deadline."""
@@ -130,57 +144,69 @@ class RoutingTransaction:
         route.due_at = due_at
         heappush(self._state.timers, (due_at, route.question_id))
 
+    def _reopens(self, route: Route, thread: Thread) -> bool:
+        """Whether what ended a route has passed. One that found nobody needs a new audience."""
+        if route.status != "no_candidates":
+            return route.status in ("closed", "answered")
+        before, now = self._thread(route.question_id, route.seq).question, thread.question
+        if not before or not now or before.audience == now.audience or self._already_invited(route):
+            return False
+        route.step = 0
+        return True
+
+    def _start(self, route: Route, thread: Thread, now: float, horizon: int) -> None:
+        self._changed[route.question_id] = route
+        if self._settings.grace and route.asked_at + self._settings.grace > now:
+            self._set_timer(route, route.asked_at + self._settings.grace)
+        else:
+            self._send(route, thread, now, horizon)
+
     def _end(self, route: Route, now: float, horizon: int, status: Status) -> None:
-        route.waves, route.due_at = route.waves + 1, None
-        self.decisions.append(Decision(route, route.waves, now, horizon, False, status))
+        """Record a wave that invites nobody, and set no timer for another."""
+        route.waves, route.due_at, route.status = route.waves + 1, None, status
+        self.decisions.append(Decision(route, route.waves, now, horizon, status))
 
     def _send(self, route: Route, thread: Thread, now: float, horizon: int) -> None:
-        if route.waves >= len(self._schedule):
+        if route.step >= len(self._schedule):
             route.due_at = None  # the setting has fewer waves than when the timer was set
             return
         roster = self._state.roster(horizon)
         if status := cancellation(thread, roster) or self._held_back(route):
             self._end(route, now, horizon, status)
             return
-        assert route.ranking
-        wave, invited = self._schedule[route.waves], self._already_invited(route)
-        eligibility = Eligibility(
-            thread, roster, now, invited, cache(lambda: self._quiet_seconds(route))
+        ranking = route.ranking or Ranking(route.question_id, [], b"", [])  # its cell is damaged
+        wave, invited = self._schedule[route.step], self._already_invited(route)
+        load = self._state.load(self._connection, now)
+        rules = Eligibility(thread, roster, now, invited, load.unreachable)
+        choices, verdicts = self._state.allocator(self._connection, now).choose(
+            ranking, wave.size, rules, load.counted, partial(self._allowed_silence, int(now // DAY))
         )
-        load = self._state.load(self._connection, now, self.mode == "shadow")
-        allocator = self._state.allocator(self._connection, now)
-        choices, verdicts = allocator.choose(route.ranking, wave.size, eligibility, load)
         for choice in choices:
-            load[choice.user_id] += 1
+            load.counted[choice.user_id] += 1
             invited.add(choice.user_id)
         busy = "daily_limit" in verdicts.refusals.values()
         status = "routed" if choices else "all_busy" if busy else "no_candidates"
-        route.waves, route.due_at = route.waves + 1, None
+        route.waves, route.step = route.waves + 1, route.step + 1
+        route.due_at, route.status = None, status
         self.decisions.append(
-            Decision(
-                route,
-                route.waves,
-                now,
-                horizon,
-                thread.is_public,
-                status,
-                route.ranking,
-                choices,
-                verdicts,
-            )
+            Decision(route, route.waves, now, horizon, status, thread, ranking, choices, verdicts)
         )
-        if route.waves < len(self._schedule):
-            self._set_timer(route, now + self._schedule[route.waves].delay - wave.delay)
+        if route.step < len(self._schedule):
+            self._set_timer(route, now + self._schedule[route.step].delay - wave.delay)
 
-    def _quiet_seconds(self, route: Route) -> float:
-        latest = journal.last_answered(self._connection, self._community, route.seq)
-        return max(route.asked_at - (latest or route.asked_at), 0)
+    def _allowed_silence(self, today: int) -> float:
+        if today not in self._silences:
+            limit = int(self._settings.dormant_after // DAY) + 2
+            days = active_days.latest(self._connection, self._community, today, limit)
+            self._silences[today] = allowed_silence(self._settings, today, days)
+        return self._silences[today]
 
     def _held_back(self, route: Route) -> Status | None:
         """Whether the operator keeps this question from being routed."""
-        if self.mode == "paused":
+        mode = self._state.modes.effective
+        if mode == "paused":
             return "paused"
-        if route.waves or self.mode != "live" or not self._settings.holdout:
+        if route.step or mode != "live" or not self._settings.holdout:
             return None
         draw = self._context.database.digest("holdout", self._community, route.question_id)
         held_out = int.from_bytes(draw[:6]) < self._settings.holdout * 2**48
@@ -190,9 +216,13 @@ class RoutingTransaction:
     def _already_invited(self, route: Route) -> set[str]:
         question_id = route.question_id
         if question_id not in self._invited:
-            self._invited[question_id] = (
-                invitations.invited(self._connection, self._community, question_id)
-                if route.waves
-                else set()
+            states = invitations.counted_states(
+                bool(self._settings.broker), self._state.modes.is_shadow
             )
+            asked = [question_id] if route.waves else []
+            self._invited[question_id] = {
+                invitation.user_id
+                for invitation in invitations.to_questions(self._connection, self._community, asked)
+                if invitation.state in (*states, "refused")
+            }
         return self._invited[question_id]

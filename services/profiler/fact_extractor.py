@@ -17,6 +17,7 @@ from askwho.shared.contracts.facts import (
     Withdrawn,
 )
 from askwho.shared.state.threads import Post, Thread
+from askwho.shared.state.versions import Receipt
 
 
 class _Contribution(NamedTuple):
@@ -43,12 +44,12 @@ class FactExtractor:
         self._revision = self._current_revision()
         self._emitted = self._contributions(None)
 
-    def extract(self, event: Event, at: float, late: bool = False) -> list[Fact]:
+    def extract(self, event: Event, at: float, receipt: Receipt, late: bool = False) -> list[Fact]:
         """Apply an event, and return the facts that follow from it."""
         thread, answer_id = self.thread, getattr(event, "answer_id", None)
         unasked, unknown = thread.question is None, answer_id not in thread.answers
         affected = self._authors(answer_id, thread.accepted)
-        thread.apply(event, at)
+        thread.apply(event, at, receipt)
         match event:
             case Comment():
                 return [Commented(at, self._question_id, event.user_id, thread.asker)]
@@ -99,6 +100,13 @@ class FactExtractor:
                 facts += self._judged(at, user_id, now, now.accepts, now.votes)
             self._emitted[user_id] = now
         return facts
+
+    def ask_again(self, at: float) -> list[Fact]:
+        """Have the question ranked again, though it has not changed."""
+        if (question := self.thread.question) is None:
+            return []
+        document = self._read(question)
+        return [Asked(at, self._question_id, question.user_id, document, question.audience, True)]
 
     def _authors(self, *answer_ids: str | None) -> list[str]:
         posts = (self.thread.answers.get(answer_id) for answer_id in answer_ids if answer_id)

@@ -1,35 +1,28 @@
 """Prepares the journal's next entries: drops repeats, numbers the rest, extracts their facts."""
 
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from askwho.services.core.service import Context
+from askwho.services.profiler import clock
 from askwho.services.profiler.fact_extractor import FactExtractor
+from askwho.services.profiler.identity import identity
 from askwho.shared import metrics
-from askwho.shared.contracts.batches import Update
-from askwho.shared.contracts.events import (
-    Answer,
-    Comment,
-    Decline,
-    Delete,
-    Event,
-    Question,
-    User,
-    Vote,
-    encode_event,
-    seconds,
-    type_of,
-)
+from askwho.shared.contracts.batches import Arrival, Update
+from askwho.shared.contracts.events import Answer, Delete, Event, Question, User, Vote, seconds
 from askwho.shared.contracts.facts import Asked, Described, Fact, Forgotten
+from askwho.shared.state.threads import Post, Thread
+from askwho.shared.state.versions import Receipt, Version
 from askwho.shared.store import journal, people, tombstones
 from askwho.shared.store.database import Connection
-from askwho.shared.store.journal import Entry, Head
+from askwho.shared.store.deleted_text import cleaned_event
+from askwho.shared.store.journal import LATE_SECONDS, Entry, Head
 
 _KEPT_THREADS = 1000
-_LATE_SECONDS = 600
 
 
 @dataclass(slots=True)
@@ -39,23 +32,44 @@ class NewEntry:
     place: Head
     key: bytes
     event: Event | None
+    receipt: Receipt
     question_id: str | None
     facts: list[Fact]
+    is_move: bool = False
 
-    def row(self, community: str, history: bool) -> dict[str, Any]:
-        return {
+    def row(self, community: str) -> dict[str, Any]:
+        row = {
             "community": community,
             "seq": self.place.seq,
             "at": self.place.at,
             "clock": self.place.clock,
             "key": self.key,
-            "history": history,
+            "history": self.receipt.history,
+            "received_at": self.receipt.at,
             "facts": journal.encode_facts(self.facts),
             **journal.event_columns(self.event, self.question_id),
         }
+        return row | {"type": journal.MOVED} if self.is_move else row
 
-    def update(self, history: bool) -> Update:
-        return Update(self.place.seq, max(self.place.at, self.place.clock), history, self.facts)
+    def update(self) -> Update:
+        seq, at, now = self.place
+        return Update(seq, max(at, now), self.receipt.history, self.facts)
+
+    @property
+    def is_late(self) -> bool:
+        is_post = isinstance(self.event, Question | Answer)
+        return is_post and self.place.at < self.place.clock - LATE_SECONDS
+
+
+@dataclass(slots=True)
+class JournalChanges:
+    """What one batch does to the journal."""
+
+    entries: list[NewEntry] = field(default_factory=list)
+    found_votes: dict[int, dict[str, Any]] = field(default_factory=dict)
+    """Changes to the entries of votes that have now found their answer."""
+    blanked: set[str] = field(default_factory=set)
+    """The threads in which a post was deleted or withdrawn."""
 
 
 class JournalWriter:
@@ -64,71 +78,106 @@ class JournalWriter:
     def __init__(self, context: Context, community: str, connection: Connection) -> None:
         self._context = context
         self._community = community
-        self.head = journal.head(connection, community)
-        self._roster = people.roster(connection, community)
+        head = journal.head(connection, community)
+        posts = journal.last_posts(connection, community, head.seq, clock.POSTS)
+        self.clock = clock.EventClock(head, posts, context.settings.max_age)
+        self.roster = people.roster(connection, community)
         self._erased = set(tombstones.since(connection, community))
         self._extractors: OrderedDict[str, FactExtractor] = OrderedDict()
+        self._changes = JournalChanges()
 
     def prepare(
-        self, connection: Connection, events: list[Event]
-    ) -> tuple[list[NewEntry], dict[int, dict[str, Any]]]:
-        """The new entries, and changes to those of votes that have now found their answer."""
-        fresh = self._without_repeats(connection, events)
-        answer_ids = {e.answer_id for e in fresh.values() if isinstance(e, Answer | Vote)}
-        questions, waiting = journal.by_answer(connection, self._community, answer_ids)
-        self._load_threads(connection, {*questions.values(), *map(_question_of, fresh.values())})
-        entries, found = [], {}
-        for key, event in fresh.items():
+        self, connection: Connection, arrivals: list[Arrival], history: bool
+    ) -> JournalChanges:
+        changes = self._changes = JournalChanges()
+        new = self._without_repeats(connection, arrivals, history)
+        events = [arrival.event for arrival in new.values()]
+        answer_ids = {e.answer_id for e in events if isinstance(e, Answer | Vote | Delete)}
+        homes, votes = journal.by_answer(connection, self._community, set(filter(None, answer_ids)))
+        self._load_threads(connection, {*homes.values(), *map(_question_of, events)})
+        for key, arrival in new.items():
+            event, receipt = arrival.event, Receipt(arrival.received_at, history)
             question_id = _question_of(event)
-            if isinstance(event, Answer | Vote):
-                question_id = questions.get(event.answer_id, question_id)
-            if isinstance(event, Answer) and question_id:
-                questions[event.answer_id] = question_id
-                for seq, at, vote in waiting.pop(event.answer_id, ()):
-                    self._extractors[question_id].thread.apply(vote, at)
-                    found[seq] = {"question_id": question_id, "answer_id": None}
-            entry = self._entry(key, event, question_id)
-            if isinstance(event, Vote) and question_id is None:
-                waiting[event.answer_id].append(Entry(entry.place.seq, entry.place.at, event))
-            entries.append(entry)
+            if isinstance(event, Answer | Vote | Delete) and event.answer_id:
+                question_id = homes.get(event.answer_id, question_id)
+            if question_id is None:
+                self._add_outside_threads(key, event, receipt)
+                if isinstance(event, Vote):
+                    seq, at, _ = self.clock.head
+                    votes[event.answer_id].append(Entry(seq, at, event, receipt, None))
+            elif isinstance(event, Answer):
+                for vote in votes.pop(event.answer_id, ()):
+                    self._extractors[question_id].thread.apply(vote.event, vote.at, vote.receipt)
+                    changes.found_votes[vote.seq] = {"question_id": question_id, "answer_id": None}
+                homes[event.answer_id] = self._add_answer(key, event, receipt, question_id)
+            else:
+                self._add(key, event, receipt, question_id)
+        for question_id in changes.blanked:  # read again once their text is gone
+            del self._extractors[question_id]
         while len(self._extractors) > _KEPT_THREADS:
             self._extractors.popitem(last=False)
-        return entries, found
+        return changes
 
     def is_erased(self, user_id: str | None) -> bool:
         return bool(self._erased and user_id and self._person(user_id) in self._erased)
 
-    def advance(self, at: float, is_post: bool = False) -> Head:
-        """The next place in the journal, for an event of time `at`."""
-        seq, before, clock = self.head
+    def advance(self, stated: datetime | None, receipt: Receipt, is_post: bool = False) -> Head:
+        """The next place in the journal. On the wall clock, no time is later than its receipt."""
+        at, head = stated.timestamp() if stated else receipt.at, self.clock.head
         if self._context.settings.clock == "wall":
-            at = min(at, self._context.now())
-        # A stray timestamp must not make later questions too old: a leap counts if a post follows.
-        leaps = at - clock > self._context.settings.max_age
-        confirmed = at if not leaps else min(at, before) if is_post else clock
-        self.head = Head(seq + 1, at, max(clock, confirmed))
-        return self.head
+            at = min(at, receipt.at)
+        elif not (stated or is_post) and head.clock > Head().clock:
+            at = head.clock  # its receipt would be far ahead, and fire every timer
+        return self.clock.advance(at, is_post)
 
     def _person(self, user_id: str) -> bytes:
         return self._context.database.person(self._community, user_id)
 
-    def _without_repeats(self, connection: Connection, events: list[Event]) -> dict[bytes, Event]:
-        keyed: dict[bytes, Event] = {}
+    def _without_repeats(
+        self, connection: Connection, arrivals: list[Arrival], history: bool
+    ) -> dict[bytes, Arrival]:
+        digest = self._context.database.digest
+        keyed: dict[bytes, Arrival] = {}
         erased = 0
-        for event in events:
-            key = self._context.database.digest(*_identity(event))
-            if not self.is_erased(getattr(event, "user_id", None)):
-                keyed.setdefault(key, event)
-            elif deletion := deletion_of(event):
-                keyed.setdefault(key, deletion)
+        for arrival in arrivals:
+            event = arrival.event
+            is_post = isinstance(event, Question | Answer)
+            if is_post or not self.is_erased(getattr(event, "user_id", None)):
+                keyed.setdefault(digest(*identity(arrival, history)), arrival)
             else:
                 erased += 1
-        for key in journal.known_keys(connection, self._community, list(keyed)):
-            del keyed[key]
-        for cause, count in (("erased", erased), ("repeat", len(events) - len(keyed) - erased)):
+        known = journal.known_keys(connection, self._community, list(keyed))
+        repeats = [arrival for key, arrival in keyed.items() if key in known]
+        keyed = {key: arrival for key, arrival in keyed.items() if key not in known}
+        if not history:
+            keyed |= self._first_met_as_history(connection, repeats)
+        for cause, count in (("erased", erased), ("repeat", len(arrivals) - len(keyed) - erased)):
             if count:
                 metrics.IGNORED_EVENTS.labels(cause).inc(count)
         return keyed
+
+    def _first_met_as_history(
+        self, connection: Connection, repeats: list[Arrival]
+    ) -> dict[bytes, Arrival]:
+        """Of some live repeats, the open questions that an import got to first."""
+        oldest = self._now() - self._context.settings.max_age
+        young = {
+            event.question_id: arrival
+            for arrival in repeats
+            if isinstance(event := arrival.event, Question)
+            and (event.created_at is None or seconds(event.created_at) >= oldest)
+        }
+        self._load_threads(connection, set(young))
+        return {
+            self._context.database.digest("live", question_id): arrival
+            for question_id, arrival in young.items()
+            if _is_open(thread := self._extractors[question_id].thread) and not thread.asked_live
+        }
+
+    def _now(self) -> float:
+        return (
+            self._context.now() if self._context.settings.clock == "wall" else self.clock.head.clock
+        )
 
     def _load_threads(self, connection: Connection, question_ids: set[str | None]) -> None:
         wanted = [question_id for question_id in question_ids if question_id]
@@ -138,26 +187,81 @@ class JournalWriter:
         for question_id in wanted:
             self._extractors.move_to_end(question_id)
 
-    def _entry(self, key: bytes, event: Event, question_id: str | None) -> NewEntry:
-        at = seconds(event.created_at)
-        if question_id is None:
-            place = self.advance(at)
-            facts = self._describe(event, place.at) if isinstance(event, User) else []
-            return NewEntry(place, key, event, None, facts)
-        extractor = self._extractors[question_id]
-        if isinstance(event, Question | Answer):
-            if event.updated_at and extractor.thread.knows(event):
-                at = seconds(event.updated_at)
-            if extractor.thread.has_lost(event):
-                event = _emptied(event)
-        place = self.advance(at, isinstance(event, Question | Answer))
-        facts = extractor.extract(event, place.at, late=place.at < place.clock - _LATE_SECONDS)
-        return NewEntry(place, key, event, question_id, [f for f in facts if not self._of_bot(f)])
+    def _add_outside_threads(self, key: bytes, event: Event, receipt: Receipt) -> None:
+        place = self.advance(event.created_at, receipt)
+        facts = self._describe(event, receipt, place.at) if isinstance(event, User) else []
+        self._changes.entries.append(NewEntry(place, key, event, receipt, None, facts))
 
-    def _describe(self, event: User, at: float) -> list[Fact]:
-        before = self._roster[event.user_id]
-        self._roster.apply(event)
-        after = self._roster[event.user_id]
+    def _add(
+        self, key: bytes, event: Event, receipt: Receipt, question_id: str, is_move: bool = False
+    ) -> None:
+        extractor, stated = self._extractors[question_id], event.created_at
+        thread = extractor.thread
+        if isinstance(event, Question | Answer):
+            post = thread.post(event)
+            if post and event.updated_at:
+                stated = event.updated_at
+            if self.is_erased(event.user_id):
+                # Another's post by now, if it stands: the erasure would have deleted their own.
+                event = (
+                    replace(event, user_id=None) if post and post.user_id else deletion_of(event)
+                )
+        place = self.advance(stated, receipt, isinstance(event, Question | Answer))
+        late = place.at < place.clock - LATE_SECONDS
+        was_blank, was_live = thread.is_blank, thread.asked_live
+        facts = [
+            f for f in extractor.extract(event, place.at, receipt, late) if not self._of_bot(f)
+        ]
+        if not receipt.history and _may_need_routing(event, was_live) and _is_open(thread):
+            facts += [] if any(type(f) is Asked for f in facts) else extractor.ask_again(place.at)
+        if was_blank or thread.is_blank or isinstance(event, Delete) or thread.deleted_answers:
+            # A replay stores nothing, and its notifier may not have reached the deletion yet.
+            loses_text = isinstance(event, Delete) or cleaned_event(event, thread) != event
+            if self._context.durable and (loses_text or thread.is_blank != was_blank):
+                self._changes.blanked.add(question_id)
+        entry = NewEntry(place, key, event, receipt, question_id, facts, is_move)
+        self._changes.entries.append(entry)
+
+    def _add_answer(self, key: bytes, event: Answer, receipt: Receipt, home: str) -> str:
+        """Returns the answer's thread. Its latest version says which that is."""
+        thread = self._extractors[home].thread
+        post = thread.answers.get(event.answer_id)
+        is_latest = post and event.updated_at and _is_latest(event.updated_at, receipt, post)
+        if event.question_id == home or not post or not is_latest or self.is_erased(event.user_id):
+            self._add(key, event, receipt, home)
+            return home
+        community, answer_id, target = self._community, event.answer_id, event.question_id
+        steps: list[Delete | Vote] = [
+            Delete(community=community, question_id=home, answer_id=answer_id)
+        ]
+        if answer_id in self._extractors[target].thread.deleted_answers:  # it has been there before
+            steps.append(replace(steps[0], question_id=target, deleted=False))
+        steps += [
+            Vote(
+                community=community,
+                question_id=target,
+                answer_id=answer_id,
+                vote_id=id_,
+                value=value,
+            )
+            for id_, value in thread.votes_on(answer_id).items()
+        ]
+        for number, step in enumerate(steps):
+            step_key = self._context.database.digest(journal.MOVED, key, str(number))
+            self._add(step_key, step, receipt, step.question_id or home, is_move=True)
+        whole = replace(
+            event,
+            user_id=event.user_id or post.user_id,
+            body=post.body if event.body is None else event.body,
+            created_at=datetime.fromtimestamp(post.at, UTC),
+        )
+        self._add(key, whole, receipt, target)
+        return target
+
+    def _describe(self, event: User, receipt: Receipt, at: float) -> list[Fact]:
+        before = self.roster[event.user_id]
+        self.roster.apply(event, receipt)
+        after = self.roster[event.user_id]
         if after.bot:
             return [] if before.bot else [Forgotten(at, self._person(event.user_id))]
         if after.groups != before.groups or (before.bot and after.groups):
@@ -166,43 +270,35 @@ class JournalWriter:
 
     def _of_bot(self, fact: Fact) -> bool:
         user_id = getattr(fact, "user_id", None)
-        return user_id is not None and self._roster[user_id].bot and not isinstance(fact, Asked)
+        return user_id is not None and self.roster[user_id].bot and not isinstance(fact, Asked)
 
 
-def deletion_of(event: Event) -> Delete | None:
+def deletion_of(post: Question | Answer) -> Delete:
     """What takes the place of an erased person's post. It keeps later edits out as well."""
-    if not isinstance(event, Question | Answer):
-        return None
     return Delete(
-        community=event.community,
-        created_at=event.created_at,
-        question_id=event.question_id,
-        answer_id=event.answer_id if isinstance(event, Answer) else None,
+        community=post.community,
+        created_at=post.created_at,
+        question_id=post.question_id,
+        answer_id=post.answer_id if isinstance(post, Answer) else None,
     )
 
 
-def _emptied(post: Question | Answer) -> Question | Answer:
-    """A version of a deleted post, whose author may have been erased, without its text."""
-    if isinstance(post, Answer):
-        return msgspec.structs.replace(post, user_id=None, body=None)
-    return Question(
-        community=post.community, created_at=post.created_at, question_id=post.question_id, title=""
-    )
+def _may_need_routing(event: Event, was_live: bool) -> bool:
+    """Whether a live event may start a question's route, or resume one that had ended."""
+    if isinstance(event, Question):
+        return not was_live
+    return isinstance(event, Delete) or getattr(event, "closed", None) is False
+
+
+def _is_open(thread: Thread) -> bool:
+    if thread.question is None or thread.deleted or thread.closed:
+        return False
+    return not thread.answerers - {thread.asker}
+
+
+def _is_latest(updated_at: datetime, receipt: Receipt, post: Post) -> bool:
+    return Version.of(updated_at, receipt).is_likely_after(post.latest)
 
 
 def _question_of(event: Event) -> str | None:
     return getattr(event, "question_id", None)
-
-
-def _identity(event: Event) -> tuple[str | bytes, ...]:
-    """What an event has in common with its repeats. Stored keys depend on this: never change it."""
-    match event:
-        case Question():
-            return "question", event.question_id, repr(seconds(event.updated_at))
-        case Answer():
-            return "answer", event.answer_id, repr(seconds(event.updated_at))
-        case Comment():
-            return "comment", event.comment_id
-        case Decline():
-            return "decline", event.question_id, event.user_id
-    return type_of(event), encode_event(event)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from askwho.services.core.service import Context
-from askwho.shared.store import communities, journal, people, routes
+from askwho.shared.store import communities, invitations, journal, people, routes
 from askwho.shared.store.database import Connection
 from askwho.shared.time_units import DAY
 
@@ -41,6 +41,8 @@ class HoldoutReport(Struct, frozen=True):
     holdout: Arm
     lift: Estimate | None
     """The answer rate with invitations, less that without."""
+    reached: int
+    """The questions of the `invited` arm for which some invitation was delivered."""
 
 
 def report(
@@ -50,8 +52,9 @@ def report(
     on_wall = context.settings.clock == "wall"
     now = context.now() if on_wall else journal.head(connection, community).clock
     waits = _waits(connection, community, now - window)
+    reached = invitations.reached_in_experiment(connection, community, now - window)
     invited, holdout = (_arm(np.array(waits[arm]), window) for arm in ("invited", "holdout"))
-    return HoldoutReport(community, window, invited, holdout, _lift(invited, holdout))
+    return HoldoutReport(community, window, invited, holdout, _lift(invited, holdout), reached)
 
 
 def _waits(connection: Connection, community: str, asked_by: float) -> dict[str, list[float]]:

@@ -6,18 +6,19 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from askwho.models.invitations.eligibility import Eligibility
-from askwho.models.invitations.reasons import citations, reasons
+from askwho.models.invitations.reasons import reasons
 from askwho.services.core.checkpoints import CheckpointedModel
 from askwho.services.core.service import Context
 from askwho.services.notifier.state import NotifierState
-from askwho.services.profiler import annotation
+from askwho.services.profiler.annotation import TopicAnnotator
 from askwho.services.scorer.service import advance, open_ranker
 from askwho.shared import text
 from askwho.shared.contracts.events import Question
 from askwho.shared.contracts.facts import Asked
 from askwho.shared.contracts.queries import Advice, Query, Sentence, Word
 from askwho.shared.contracts.rankings import Ranking
-from askwho.shared.contracts.recommendations import Expert
+from askwho.shared.contracts.recommendations import Expert, StoredExpert
+from askwho.shared.state import visibility
 from askwho.shared.state.threads import Thread
 from askwho.shared.store import communities, journal, snapshots
 from askwho.shared.time_units import DAY
@@ -56,7 +57,9 @@ class QueryService:
         )
         ranking = _with_added_idle_time(self.ranker.ask(asked), now - asked.at)
         thread = Thread()
-        thread.apply(Question(question_id="", title="", audience=query.audience), now)
+        thread.apply(
+            Question(question_id="", title="", tags=query.tags, audience=query.audience), now
+        )
         experts = self._experts(ranking, Eligibility(thread, self.roster, now, set()), query)
         weights = self.ranker.saliency(asked) if query.explain else []
         sentences = _with_saliency(list(filter(None, text.sentences(title, body))), weights)
@@ -65,17 +68,17 @@ class QueryService:
     def _experts(self, ranking: Ranking, rules: Eligibility, query: Query) -> list[Expert]:
         allowed = (n for n, user in enumerate(ranking.users) if not rules.refusal(user))
         places = list(islice(allowed, query.limit))
-        cited = {question_id for place in places for question_id in citations(ranking, place)}
-        with self.context.database.read() as connection:
-            threads = journal.threads(connection, self.community, cited)
-        return [
-            Expert(
+        experts = [
+            StoredExpert(
                 ranking.users[place],
                 round(ranking.evidence["chance"].item(place), 4),
-                list(reasons(ranking, place, threads.__getitem__, not query.audience)),
+                list(reasons(ranking, place, not query.audience)),
             )
             for place in places
         ]
+        with self.context.database.read() as connection:
+            threads = journal.threads(connection, self.community, visibility.cited_by(experts))
+        return [visibility.worded_expert(expert, rules.thread, threads) for expert in experts]
 
 
 class QueryServiceCache:
@@ -86,9 +89,7 @@ class QueryServiceCache:
         self._context = context
         self._models = models or self._copies
         self._states: OrderedDict[str, NotifierState] = OrderedDict()
-        self._copies_held: dict[
-            str, tuple[CheckpointedModel[TopicModel], CheckpointedModel[Ranker]]
-        ] = {}
+        self._copies_held: dict[str, tuple[TopicAnnotator, CheckpointedModel[Ranker]]] = {}
 
     def of(self, community: str) -> QueryService:
         with self._context.database.read() as connection:
@@ -113,11 +114,11 @@ class QueryServiceCache:
             or reach > held[1].position + _RELOAD_EVENTS
         ):
             held = (
-                annotation.open_topic_model(self._context, community, generation),
+                TopicAnnotator(self._context, community, generation),
                 open_ranker(self._context, community, generation),
             )
         topic_model, ranker = held
-        annotation.catch_up(topic_model, head)
+        topic_model.catch_up(head)
         while updates := ranker.unread(head):
             advance(ranker, updates)
         self._copies_held[community] = held

@@ -2,11 +2,14 @@
 
 from askwho.models.invitations.eligibility import EXPLANATIONS, Eligibility
 from askwho.shared.contracts.queries import WaveVerdict, WhyNot
-from askwho.shared.contracts.recommendations import Expert, Recommendation, decode_recommendation
-from askwho.shared.contracts.verdicts import Verdicts
-from askwho.shared.errors import NotFoundError
-from askwho.shared.store import journal, ledger, people, routes
+from askwho.shared.contracts.recommendations import (
+    StoredExpert,
+)
+from askwho.shared.errors import AskwhoError, NotFoundError
+from askwho.shared.store import early_edits, invitations, journal, ledger, people, routes
 from askwho.shared.store.database import Connection
+from askwho.shared.store.invitations import Invitation
+from askwho.shared.store.ledger import LedgerRow
 
 _UNROUTED = {
     "answered": "The question had an answer already.",
@@ -17,25 +20,44 @@ _UNROUTED = {
     "holdout": "The question was held out, to measure what inviting does.",
     "paused": "The community was paused.",
 }
+_ENDED = {
+    "answered": "The question had been answered by then.",
+    "closed": "The question had been closed by then.",
+    "deleted": "The question had been deleted by then.",
+}
+_NAMED_PEOPLE = 5
 
 
-def why_not(connection: Connection, community: str, question_id: str, user_id: str) -> WhyNot:
-    """Raises `NotFoundError` for a question that askwho has not seen."""
+def why_not(connection: Connection, community: str, question_id: str, person: str) -> WhyNot:
+    """`person` is an id or a name. Raises `NotFoundError` if it or the question is unknown."""
     entries = journal.entries_by_thread(connection, community, [question_id])[question_id]
-    records = ledger.records_of(connection, community, question_id)
-    if not records and journal.fold(entries).question is None:
+    rows = ledger.of_question(connection, community, question_id)
+    if not rows and journal.fold(entries).question is None:
+        if question_id in early_edits.question_ids(connection, community):
+            raise NotFoundError(
+                f"only an edit of {question_id!r} has come; it waits for its question"
+            )
         raise NotFoundError(f"there is no question {question_id!r} in the community {community!r}")
+    sent = invitations.to_questions(connection, community, [question_id])
+    considered = {user for row in rows if row.verdicts for user in row.verdicts.refusals}
+    is_known = person in considered or any(each.user_id == person for each in sent)
+    user_id = person if is_known else _identify(connection, community, person)
+    own = {each.number: each for each in sent if each.user_id == user_id}
+    settings = people.user_entries_of(connection, community, [user_id])
     waves = []
-    for stored, packed in records:
-        record, verdicts = decode_recommendation(stored), packed and ledger.decode_verdicts(packed)
-        at = record.created_at.timestamp()
+    for row in rows:
         # For people whom the notifier didn't have to look at, the rules are applied as of then.
+        at = row.record.created_at.timestamp()
         thread = journal.fold(entry for entry in entries if entry.at <= at)
-        rules = Eligibility(thread, people.roster_at(connection, community, user_id, at), at, set())
-        waves.append(_verdict(record, verdicts or None, user_id, rules))
+        roster = people.fold(entry for entry in settings if entry.at <= at)
+        waves.append(
+            _verdict(row, user_id, own.get(row.number), Eligibility(thread, roster, at, set()))
+        )
     invited = next((wave for wave in waves if wave.verdict == "invited"), None)
+    chosen = next((wave for wave in reversed(waves) if wave.state), None)
+    routed = next((wave for wave in waves if wave.verdict not in _UNROUTED), None)
     if waves:
-        text = (invited or waves[0]).text
+        text = (invited or chosen or routed or waves[-1]).text
     elif routes.load(connection, community, [question_id]):
         text = "The question is waiting out its grace period."
     else:
@@ -43,21 +65,49 @@ def why_not(connection: Connection, community: str, question_id: str, user_id: s
     return WhyNot(community, question_id, user_id, invited is not None, text, waves)
 
 
+def _identify(connection: Connection, community: str, person: str) -> str:
+    """An id wins over a name, which matches in any letter case and with or without an @."""
+    if people.activity(connection, community, person, limit=1):
+        return person
+    wanted = _plain(person)
+    maybe = people.described_with(connection, community, wanted) if wanted else set()
+    roster = people.roster(connection, community, maybe)
+    found = sorted(
+        user_id
+        for user_id in maybe
+        if wanted in map(_plain, (roster[user_id].name, roster[user_id].accounts.discourse))
+    )
+    if len(found) > 1:
+        ids = ", ".join(map(repr, found[:_NAMED_PEOPLE]))
+        raise AskwhoError(
+            f"{len(found)} people are called {person!r}; give one of their ids: {ids}"
+        )
+    if not found:
+        raise NotFoundError(f"there is nobody called {person!r} in the community {community!r}")
+    return found[0]
+
+
+def _plain(name: str | None) -> str:
+    return (name or "").strip().removeprefix("@").casefold()
+
+
 def _verdict(
-    record: Recommendation, verdicts: Verdicts | None, user_id: str, rules: Eligibility
+    row: LedgerRow, user_id: str, invitation: Invitation | None, rules: Eligibility
 ) -> WaveVerdict:
-    if verdicts is None:
-        return WaveVerdict(record.wave, record.status, _UNROUTED[record.status])
-    place = verdicts.users.index(user_id) if user_id in verdicts.users else None
-    score = None if place is None else round(verdicts.probabilities[place], 4)
-    if any(expert.user_id == user_id for expert in record.experts):
-        verdict, text = "invited", f"They were invited in wave {record.wave}."
+    _, record, verdicts = row
+    place = verdicts.users.index(user_id) if verdicts and user_id in verdicts.users else None
+    score = round(verdicts.probabilities[place], 4) if verdicts and place is not None else None
+    if invitation:
+        verdict, text = _what_became_of(invitation)
+    elif verdicts is None:
+        verdict, text = record.status, _UNROUTED.get(record.status, "Its details are damaged.")
     elif refusal := verdicts.refusals.get(user_id) or rules.refusal(user_id):
         verdict, text = refusal, EXPLANATIONS[refusal]
     elif verdicts.gains is None:
         verdict, text = "not_on_fallback_list", "They are not on the fallback list."
     elif place is None or score is None:
-        verdict, text = "not_ranked", "Nothing that they had posted put them among the candidates."
+        verdict = "not_ranked"
+        text = f"They were not among the {len(verdicts.users)} people ranked for this question."
     elif any(expert.score < score and not _took_kept_place(expert) for expert in record.experts):
         verdict = "saved_for_later"
         text = (
@@ -69,8 +119,24 @@ def _verdict(
         text = f"They ranked {place + 1}, but the last place was one kept for newcomers."
     else:
         verdict, text = "outranked", f"They ranked {place + 1}; others were likelier to answer."
-    return WaveVerdict(record.wave, verdict, text, None if place is None else place + 1, score)
+    rank, state = None if place is None else place + 1, invitation.state if invitation else None
+    return WaveVerdict(record.wave, verdict, text, rank, score, state)
 
 
-def _took_kept_place(expert: Expert) -> bool:
+def _what_became_of(invitation: Invitation) -> tuple[str, str]:
+    """The verdict and its text."""
+    cause, wave = invitation.cause or "", invitation.wave
+    why = (_ENDED | EXPLANATIONS).get(cause) or f"A message was not delivered ({cause})."
+    match invitation.state:
+        case "shadow":
+            return "shadow", f"They were chosen in wave {wave}, in shadow mode: nothing was sent."
+        case "queued":
+            return "invited", f"They were chosen in wave {wave}, and the message is on its way."
+        case "delivered":
+            failed = f" {why}" if cause and cause not in _ENDED | EXPLANATIONS else ""
+            return "invited", f"They were invited in wave {wave}.{failed}"
+    return invitation.state, f"They were chosen in wave {wave}, but never told. {why}"
+
+
+def _took_kept_place(expert: StoredExpert) -> bool:
     return any(reason.kind in ("newcomer", "interests") for reason in expert.reasons)

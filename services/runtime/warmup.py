@@ -3,6 +3,7 @@
 import atexit
 import gc
 from collections.abc import Collection
+from contextlib import suppress
 
 from askwho.shared import text
 from askwho.shared.contracts.facts import Answered, Asked, Fact
@@ -16,7 +17,8 @@ def warm_up(
     if "profiler" in services:
         from askwho.models.topics.topic_model import TopicModel
 
-        TopicModel(settings.seed).apply(_facts())
+        with suppress(Exception):  # each community's profiler reports that, and goes on
+            TopicModel(settings.seed).apply(_facts())
     if "scorer" in services:
         from askwho.models.rankers.registry import make_ranker
 

@@ -20,6 +20,8 @@ from askwho.services.notifier.delivery.relay import keep_delivering
 from askwho.services.runtime.interface import Runtime
 from askwho.services.server.rebuild_scheduler import keep_rebuilding
 from askwho.shared.errors import AskwhoError
+from askwho.shared.state.modes import Modes
+from askwho.shared.store import communities
 from askwho.shared.store.database import DBAPIError
 
 log = logging.getLogger(__name__)
@@ -51,7 +53,7 @@ async def serve(
     announce(await _listen(runner, context, services))
     closed = asyncio.Event()
     work = [runtime.run(closed), _close_after(stop, runner, closed), alongside(stop)]
-    work.append(keep_beating(context.database, lambda: runtime.ready, services, stop))
+    work.append(keep_beating(context, lambda: runtime.ready, services, stop))
     if "profiler" in services:
         work.append(_keep_checkpointing(context, stop))
     if "gateway" in services:
@@ -61,6 +63,7 @@ async def serve(
     if "scorer" in services:
         work.append(keep_rebuilding(context, runtime.scores, stop))
     if "notifier" in services:
+        _log_modes(context)
         work.append(keep_delivering(context, stop))
     threading.Thread(target=_watchdog, args=(context, runtime, stop), daemon=True).start()
     await run_together(stop, *work)
@@ -78,6 +81,17 @@ async def _listen(runner: web.AppRunner, context: Context, services: Collection[
     address = f"http://{shown}:{runner.addresses[0][1]}"
     log.info("%s on %s", ", ".join(services), address)
     return address
+
+
+def _log_modes(context: Context) -> None:
+    ceiling = context.settings.mode
+    with context.database.read() as connection:
+        stored = communities.modes(connection)
+    log.info("the setting `mode` is %s", ceiling)
+    for community, own in sorted(stored.items()):
+        mode = Modes(own, ceiling).effective
+        held = f", although its own is {own}" if own and own != mode else ""
+        log.info("%r is in the mode %s%s", community, mode, held)
 
 
 async def _keep_checkpointing(context: Context, stop: asyncio.Event) -> None:

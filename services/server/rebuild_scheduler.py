@@ -24,7 +24,7 @@ ERASURE_SECONDS = 6 * HOUR
 
 _CHECK_SECONDS = 5
 _RETRY_SECONDS = 600
-_PASSED_ON = ("database", "clock", "model", "device", "seed", "log_level")
+_PASSED_ON = ("database", "clock", "model", "device", "seed", "max_age", "log_level")
 
 
 async def keep_rebuilding(

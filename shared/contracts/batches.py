@@ -17,11 +17,20 @@ BATCH_EVENTS = 1000
 """No batch is made larger than this."""
 
 
+class Arrival(Struct, array_like=True, frozen=True):
+    """A valid event, as its producer sent it, with its first receipt."""
+
+    event: Event
+    received_at: float
+    origin: str = ""
+    """Tells an undated event from others that are just like it. A redelivery keeps it."""
+
+
 class EventBatch(Struct, frozen=True):
-    """For the profiler: valid events, each with its `created_at`."""
+    """For the profiler: valid events."""
 
     community: str
-    events: list[Event]
+    arrivals: list[Arrival]
     history: bool = False
     """Learn from these, and invite nobody."""
     received_at: float = 0
@@ -29,20 +38,16 @@ class EventBatch(Struct, frozen=True):
 
     @property
     def size(self) -> int:
-        return len(self.events)
+        return len(self.arrivals)
 
     def parts(self) -> list[Self]:
-        half = self.size // 2
-        return [
-            replace(self, events=part) for part in (self.events[:half], self.events[half:]) if part
-        ]
+        halves = self.arrivals[: self.size // 2], self.arrivals[self.size // 2 :]
+        return [replace(self, arrivals=half) for half in halves if half]
 
     def followed_by(self, other: Self) -> Self | None:
-        return (
-            replace(self, events=self.events + other.events)
-            if self.history == other.history
-            else None
-        )
+        if self.history != other.history:
+            return None
+        return replace(self, arrivals=self.arrivals + other.arrivals)
 
 
 class Update(Struct, array_like=True, frozen=True):
@@ -124,7 +129,7 @@ Batch = TypeVar("Batch", EventBatch, UpdateBatch, RankingBatch)
 
 
 class Outgoing(NamedTuple):
-    """A recommendation as it was stored, and as it is delivered."""
+    """A recommendation as JSON, with its key on Kafka."""
 
     question_id: str
     record: bytes

@@ -1,8 +1,11 @@
 """The events that askwho takes in, and their limits."""
 
+import re
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Annotated, Any, get_args
 
 import msgspec
@@ -14,6 +17,8 @@ from askwho.shared.time_units import DAY
 DEFAULT_COMMUNITY = "default"
 MAX_EVENT_BYTES = 512 * 1024
 MAX_YEARS_AHEAD = 10
+NOBODY = ("(nobody)",)
+"""The audience of a question that no one may see."""
 
 Id = Annotated[str, Meta(min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
 # Shorter, so that with two ids it always fits a row of a PostgreSQL index.
@@ -46,8 +51,18 @@ class Question(BaseEvent, kw_only=True, frozen=True):
     updated_at: Time | None = None
 
     def __post_init__(self) -> None:
-        if self.title is None and self.body is None and self.tags is None:
-            raise ValueError("a question needs one of `title`, `body` and `tags`")
+        edits_more = self.updated_at and (self.url is not None or self.user_id)
+        if not (self.has_text or self.audience is not None or edits_more):
+            raise ValueError("a question needs one of `title`, `body`, `tags` and `audience`")
+
+    @property
+    def has_text(self) -> bool:
+        return not (self.title is None and self.body is None and self.tags is None)
+
+    @property
+    def is_edit(self) -> bool:
+        """Whether `updated_at` is later than the creation. Some producers stamp every row."""
+        return seconds(self.updated_at) - seconds(self.created_at) >= 1
 
 
 class Answer(BaseEvent, kw_only=True, frozen=True):
@@ -93,10 +108,27 @@ class Close(BaseEvent, kw_only=True, frozen=True):
 
 
 class Delete(BaseEvent, kw_only=True, frozen=True):
-    """A question and its answers are gone for good or, with `answer_id`, that answer alone."""
+    """A question and its answers are gone for good or, with `answer_id`, that answer alone.
+
+    `deleted: false` takes back the deletion of an answer, though not of its text.
+    """
 
     question_id: Id
     answer_id: Id | None = None
+    deleted: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.deleted and self.answer_id is None:
+            raise ValueError("`deleted: false` needs an `answer_id`: a question can't be restored")
+
+
+class Accounts(Struct, omit_defaults=True, frozen=True):
+    """Where to reach someone. An empty text clears an account."""
+
+    discourse: Label | None = None
+    github: Label | None = None
+    slack: Label | None = None
+    email: Label | None = None
 
 
 class User(BaseEvent, kw_only=True, frozen=True):
@@ -104,7 +136,10 @@ class User(BaseEvent, kw_only=True, frozen=True):
 
     user_id: Id
     name: Label | None = None
+    accounts: Accounts | None = None
     groups: Groups | None = None
+    add_groups: Groups | None = None
+    remove_groups: Groups | None = None
     interests: Labels | None = None
     bot: bool | None = None
     suspended: bool | None = None
@@ -130,6 +165,14 @@ Event = Question | Answer | Comment | Accept | Vote | Close | Delete | User | De
 TYPES: dict[str, type[Event]] = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 IDS = frozenset({"community", "question_id", "answer_id", "comment_id", "vote_id", "user_id"})
+
+# Unknown fields are ignored, but ignoring one of these, misspelled, would leak or lose something.
+_CRITICAL_FIELDS = {
+    "question": ("audience",),
+    "user": ("opted_out", "suspended"),
+    "delete": ("answer_id",),
+}
+_NEAR_MISS = 0.85
 
 
 def decode_event(
@@ -164,6 +207,8 @@ def parse_event(
     kind = given.setdefault("type", default_type)
     if not isinstance(kind, str) or kind not in TYPES:
         raise InvalidEventError(f"`type` must be one of {', '.join(TYPES)}")
+    if kind in _CRITICAL_FIELDS:
+        _refuse_near_misses(kind, tuple(given))
     try:
         event = msgspec.convert(given, TYPES[kind])
     except (msgspec.ValidationError, UnicodeError) as error:
@@ -177,6 +222,16 @@ def parse_event(
         # "Away for ever" is often written as a time that has no UTC equivalent.
         return msgspec.structs.replace(event, away_until=min(max(event.away_until, _EPOCH), _NEVER))
     return event
+
+
+@lru_cache(maxsize=256)
+def _refuse_near_misses(kind: str, names: tuple[str, ...]) -> None:
+    unknown = [n for n in names if isinstance(n, str) and n not in TYPES[kind].__struct_fields__]
+    for wanted in _CRITICAL_FIELDS[kind]:
+        for name in () if wanted in names else unknown:
+            one, other = (re.sub(r"[\W_]", "", each[:40]).casefold() for each in (name, wanted))
+            if SequenceMatcher(None, one, other).ratio() >= _NEAR_MISS:
+                raise InvalidEventError(f"{name[:40]!r} is not a field: did you mean `{wanted}`?")
 
 
 def checked(event: Event | Mapping[str, Any], community: str = DEFAULT_COMMUNITY) -> Event:

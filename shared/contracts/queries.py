@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from askwho.shared.contracts.events import MAX_EVENT_BYTES, Groups, Id, Labels
 from askwho.shared.contracts.rankings import DEPTH
-from askwho.shared.contracts.recommendations import Expert
+from askwho.shared.contracts.recommendations import Expert, InvitationState
 from askwho.shared.errors import AskwhoError
 
 _Text = Annotated[str, Meta(max_length=MAX_EVENT_BYTES)]
@@ -69,13 +69,17 @@ class Advice(Struct, frozen=True):
 
 
 class WaveVerdict(Struct, frozen=True):
-    """What became of one person in one wave. `rank` and `score` are null if they weren't ranked."""
+    """What became of one person in one wave. `rank` and `score` are null if they weren't ranked.
+
+    `state` is that of their invitation, if they were chosen.
+    """
 
     wave: int
     verdict: str
     text: str
     rank: int | None = None
     score: float | None = None
+    state: InvitationState | None = None
 
 
 class WhyNot(Struct, frozen=True):

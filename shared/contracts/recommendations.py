@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Container
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 from msgspec import Struct
@@ -20,8 +20,12 @@ Status = Literal[
     "asker_limit",
     "holdout",
     "paused",
+    "withdrawn",
     "erased",
 ]
+InvitationState = Literal["shadow", "queued", "delivered", "refused", "withdrawn", "expired"]
+UNDELIVERED: tuple[InvitationState, ...] = ("refused", "withdrawn", "expired")
+"""The states of an invitation that ended without reaching anyone."""
 ReasonKind = Literal[
     "similar_answer", "shared_tags", "recent_activity", "newcomer", "interests", "fallback"
 ]
@@ -37,17 +41,19 @@ class Reason(Struct, frozen=True, omit_defaults=True):
     question_id: str | None = None
 
 
-class Expert(Struct, frozen=True):
-    """`score` is the estimated chance that this person answers, given that someone does."""
+class Expert(Struct, frozen=True, omit_defaults=True):
+    """`score` is the estimated probability that this person answers, given that someone does.
+
+    `state` is given only if their invitation ended without reaching them.
+    """
 
     user_id: str
     score: float
     reasons: list[Reason]
+    state: InvitationState | None = None
 
 
-class Recommendation(Struct, frozen=True, omit_defaults=True):
-    """Who is invited to a question in one wave. If nobody is, `status` says why."""
-
+class _Record(Struct, frozen=True, omit_defaults=True):
     recommendation_id: str
     community: str
     question_id: str
@@ -55,21 +61,42 @@ class Recommendation(Struct, frozen=True, omit_defaults=True):
     created_at: datetime
     status: Status
     model: str
+
+
+class Recommendation(_Record, frozen=True):
+    """Who is invited to a question in one wave. If nobody is, `status` says why."""
+
     experts: list[Expert]
     shadow: bool = False
     """Decided in shadow mode: recorded, and delivered to nobody."""
 
-    def without(self, cited: Container[str], user_id: str | None = None) -> "Recommendation":
-        """The record less the reasons that cite some questions, and less one person."""
-        experts = [
-            replace(
-                expert, reasons=[r for r in expert.reasons if (r.question_id or "") not in cited]
-            )
-            for expert in self.experts
-            if expert.user_id != user_id
-        ]
-        status = "erased" if self.experts and not experts else self.status
-        return replace(self, experts=experts, status=status)
+
+class StoredReason(Struct, frozen=True, omit_defaults=True):
+    """A reason that refers to posts by id and to tags by hash, and holds none of their text."""
+
+    kind: ReasonKind
+    text: str = ""
+    question_id: str | None = None
+    tag_terms: tuple[int, ...] = ()
+
+
+class StoredExpert(Struct, frozen=True):
+    user_id: str
+    score: float
+    reasons: list[StoredReason]
+
+
+class StoredRecommendation(_Record, frozen=True):
+    """What the ledger keeps. `state/visibility.py` words it each time that it is shown or sent."""
+
+    experts: list[StoredExpert]
+    shadow: bool = False
+
+    def without(self, user_ids: Container[str], status: Status) -> Self:
+        """The record less some people, with this `status` if that leaves nobody."""
+        experts = [expert for expert in self.experts if expert.user_id not in user_ids]
+        emptied = self.experts and not experts
+        return replace(self, experts=experts, status=status if emptied else self.status)
 
 
 def recommendation_id(community: str, question_id: str, wave: int) -> str:

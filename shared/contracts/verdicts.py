@@ -14,3 +14,13 @@ class Verdicts(Struct, frozen=True, rename={"probabilities": "chances"}):
     """How much more each was worth than the best person left out. None in a fallback wave."""
     owed: float
     """The places that were then owed to newcomers."""
+
+    def without(self, user_id: str) -> "Verdicts":
+        kept = [place for place, user in enumerate(self.users) if user != user_id]
+        return Verdicts(
+            [self.users[place] for place in kept],
+            [self.probabilities[place] for place in kept],
+            {user: rule for user, rule in self.refusals.items() if user != user_id},
+            self.gains and {user: gain for user, gain in self.gains.items() if user != user_id},
+            self.owed,
+        )

@@ -53,6 +53,8 @@ class Client:
         """
         topic = self._settings.topic_prefix + topics.QUESTIONS
         headers = [(topics.HISTORY_HEADER, b"1")] if history else None
+        # One time marks the rows of one history as belonging together.
+        at = int(time.time() * 1000) if history else None
         sent: list[Any] = []
         count = 0
         with kafka_errors(self._settings):
@@ -61,7 +63,9 @@ class Client:
                 for given in events:
                     event = checked(given, self._settings.community)
                     key = event.community.encode()
-                    sent.append(producer.send(topic, encode_event(event), key, headers))
+                    sent.append(
+                        producer.send(topic, encode_event(event), key, headers, timestamp_ms=at)
+                    )
                     count += 1
                     if len(sent) == _FLUSH_EVENTS:
                         _await(sent)

@@ -1,1 +1,1 @@
-"""The current state of a thread and of a person, folded from their events."""
+"""The state of a thread and of a person, folded from events; and what may be shown to whom."""

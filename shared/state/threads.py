@@ -1,9 +1,10 @@
-"""The present state of one question's thread, folded from its events in any order."""
+"""The current state of one question's thread, folded from its events in any order."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from datetime import datetime
 
 from askwho.shared.contracts.events import (
+    NOBODY,
     Accept,
     Answer,
     Close,
@@ -13,54 +14,72 @@ from askwho.shared.contracts.events import (
     Event,
     Question,
     Vote,
-    seconds,
 )
+from askwho.shared.state.versions import OLDEST, Receipt, Version, VersionedValues
 
-_NEVER = float("-inf")
+Audience = tuple[str, ...]
 
-
-class VersionedFields:
-    """Named values, of which the latest version wins one by one."""
-
-    __slots__ = ("_versions", "values")
-
-    def __init__(self) -> None:
-        self.values: dict[str, Any] = {}
-        self._versions: dict[str, float] = {}
-
-    def merge(
-        self, event: Event, names: tuple[str, ...], version: float, ties: bool = False
-    ) -> bool:
-        """Take the named fields that `event` has. Returns whether any value changed.
-
-        With `ties`, the event also wins over a value of its own version.
-        """
-        changed = False
-        for name in names:
-            value = getattr(event, name)
-            known = self._versions.get(name)
-            if value is not None and (
-                known is None or version > known or (ties and version == known)
-            ):
-                changed |= self.values.get(name) != value
-                self.values[name], self._versions[name] = value, version
-        return changed
+_UNKNOWN_RECEIPT = Receipt()
 
 
-class Post(VersionedFields):
+def narrower(one: Audience, other: Audience) -> Audience:
+    """The groups that both audiences allow. An empty audience allows everyone.
+
+    >>> narrower((), ("staff",)), narrower(("staff",), ("legal",))
+    (('staff',), ('(nobody)',))
+    """
+    if not one or not other:
+        return one or other
+    return tuple(group for group in one if group in other) or NOBODY
+
+
+class Post(VersionedValues):
     """A question or an answer, with its edits applied."""
 
-    __slots__ = ("at", "revision", "user_id")
+    __slots__ = ("_original", "at", "latest", "revision", "user_id")
 
     def __init__(self, at: float) -> None:
         super().__init__()
         self.at = at
         self.revision = 0
+        """Rises with each change that matters to the models."""
+        self.latest = OLDEST
         self.user_id: str | None = None
+        self._original: tuple[datetime | None, Audience | None] | None = None
 
-    def edit(self, event: Question | Answer, names: tuple[str, ...]) -> None:
-        self.revision += self.merge(event, names, seconds(event.updated_at))
+    def edit(self, event: Question | Answer, receipt: Receipt) -> None:
+        version = Version.of(event.updated_at, receipt) if event.updated_at else OLDEST
+        changed = False
+        for name in ("user_id", "title", "body", "tags"):
+            if (value := getattr(event, name, None)) is not None:
+                changed |= self.merge(name, value, version)
+        if isinstance(event, Question):
+            if event.url is not None:
+                self.merge("url", event.url, version)
+            changed |= self._edit_audience(event, version, receipt)
+        self.revision += changed
+        self.latest = max(self.latest, version)
         self.user_id = self.values.get("user_id")
+
+    def _edit_audience(self, event: Question, version: Version, receipt: Receipt) -> bool:
+        """Without `updated_at`, an audience is the original's, or else it can only narrow."""
+        before, described = self.audience, (event.created_at, event.audience)
+        is_original = event.has_text and not event.is_edit and self._original is None
+        is_repeat = event.created_at is not None and described == self._original
+        if is_original:
+            self._original = described
+        if event.audience is None:
+            return False
+        if event.updated_at or not event.audience:
+            self.merge("audience", event.audience, version, narrower)
+        elif is_original and (event.created_at or "audience" not in self.values):
+            created = Version.of(event.created_at, receipt) if event.created_at else OLDEST
+            self.merge("audience", event.audience, created, narrower)
+        elif not is_repeat:
+            self.values["audience"] = narrower(before, event.audience)
+            received = Version.of(None, Receipt(receipt.at))
+            self.versions["audience"] = max(self.versions.get("audience", OLDEST), received)
+        return self.audience != before
 
     @property
     def title(self) -> str | None:
@@ -79,7 +98,7 @@ class Post(VersionedFields):
         return tuple(self.values.get("tags", ()))
 
     @property
-    def audience(self) -> tuple[str, ...]:
+    def audience(self) -> Audience:
         return tuple(self.values.get("audience", ()))
 
 
@@ -89,6 +108,8 @@ class Thread:
 
     question: Post | None = None
     answers: dict[str, Post] = field(default_factory=dict)
+    """Those that stand."""
+    deleted_answers: dict[str, Post | None] = field(default_factory=dict)
     commenters: set[str] = field(default_factory=set)
     decliners: set[str] = field(default_factory=set)
     scores: dict[str, int] = field(default_factory=dict)
@@ -96,45 +117,50 @@ class Thread:
     """The answer most recently accepted, of those whose accept still stands."""
     deleted: bool = False
     closed: bool = False
-    _closed_at: float = _NEVER
-    _deleted_answers: set[str] = field(default_factory=set)
-    _accepts: dict[str, tuple[float, bool]] = field(default_factory=dict)
-    _votes: dict[str, tuple[float, str, int]] = field(default_factory=dict)
+    asked_live: bool = False
+    """Whether some version of the question came other than as history."""
+    _question: Post | None = None  # also before any version has brought its text
+    _switches: VersionedValues = field(default_factory=VersionedValues)
+    _accepts: VersionedValues = field(default_factory=VersionedValues)
+    _votes: VersionedValues = field(default_factory=VersionedValues)
 
-    def apply(self, event: Event, at: float) -> None:
+    def apply(self, event: Event, at: float, receipt: Receipt = _UNKNOWN_RECEIPT) -> None:
         """Fold in one event of this thread. A post's first event gives it the time `at`."""
-        when = seconds(event.created_at)
         match event:
             case Question():
-                self.question = self.question or Post(at)
-                self.question.edit(event, ("user_id", "title", "body", "tags", "audience", "url"))
-            case Answer() if event.answer_id not in self._deleted_answers:
-                self.answers.setdefault(event.answer_id, Post(at)).edit(event, ("user_id", "body"))
+                post = self._question = self._question or Post(at)
+                post.edit(event, receipt)
+                if self.question is None and event.has_text:
+                    self.question, post.at = post, at
+                self.asked_live |= not receipt.history
+            case Answer():
+                self._answer(event, at, receipt)
             case Comment():
                 self.commenters.add(event.user_id)
             case Decline():
                 self.decliners.add(event.user_id)
-            case Accept() if when >= self._accepts.get(event.answer_id, (_NEVER,))[0]:
-                self._accept(event.answer_id, when, event.accepted)
-            case Vote() if when >= self._votes.get(event.vote_id, (_NEVER,))[0]:
-                self._vote(event, when)
-            case Close() if when >= self._closed_at:
-                self._closed_at, self.closed = when, event.closed
+            case Accept():
+                self._accept(event, Version.of(event.created_at, receipt))
+            case Vote():
+                self._vote(event, Version.of(event.created_at, receipt))
+            case Close():
+                version = Version.of(event.created_at, receipt)
+                self._switches.merge("closed", event.closed, version, max)
+                self.closed = self._switches.values["closed"]
             case Delete(answer_id=None):
                 self.deleted = True
             case Delete(answer_id=str(answer_id)):
-                self._deleted_answers.add(answer_id)
-                self.answers.pop(answer_id, None)
+                self._delete(answer_id, event.deleted, Version.of(event.created_at, receipt))
 
-    def has_lost(self, post: Question | Answer) -> bool:
-        """Whether this very post was deleted."""
+    def post(self, version: Question | Answer) -> Post | None:
+        """The post of which this is a version, unless it is unknown or a deleted answer."""
         return (
-            self.deleted if isinstance(post, Question) else post.answer_id in self._deleted_answers
+            self.question if isinstance(version, Question) else self.answers.get(version.answer_id)
         )
 
-    def knows(self, post: Question | Answer) -> bool:
-        """Whether some version of this post is here already."""
-        return bool(self.question) if isinstance(post, Question) else post.answer_id in self.answers
+    def votes_on(self, answer_id: str) -> dict[str, int]:
+        votes = self._votes.values.items()
+        return {vote_id: value for vote_id, (answer, value) in votes if answer == answer_id}
 
     @property
     def asker(self) -> str | None:
@@ -146,17 +172,42 @@ class Thread:
         return bool(self.question and not self.deleted and not self.question.audience)
 
     @property
+    def is_blank(self) -> bool:
+        """Whether the question is deleted, or withdrawn: restricted, and with its text cleared."""
+        post = self.question
+        withdrawn = post and post.title == post.body == "" and post.audience and not post.tags
+        return self.deleted or bool(withdrawn)
+
+    @property
     def answerers(self) -> set[str]:
         """Who has an answer standing, the asker included."""
         return {post.user_id for post in self.answers.values() if post.user_id}
 
-    def _accept(self, answer_id: str, when: float, holds: bool) -> None:
-        self._accepts[answer_id] = (when, holds)
-        standing = [(at, answer) for answer, (at, stands) in self._accepts.items() if stands]
+    def _answer(self, event: Answer, at: float, receipt: Receipt) -> None:
+        answer_id = event.answer_id
+        if answer_id in self.deleted_answers:
+            post = self.deleted_answers[answer_id] = self.deleted_answers[answer_id] or Post(at)
+        else:
+            post = self.answers.setdefault(answer_id, Post(at))
+        post.edit(event, receipt)
+
+    def _delete(self, answer_id: str, deleted: bool, version: Version) -> None:
+        if not self._switches.merge(("deleted", answer_id), deleted, version, max):
+            return
+        if deleted:
+            self.deleted_answers[answer_id] = self.answers.pop(answer_id, None)
+        elif post := self.deleted_answers.pop(answer_id, None):
+            self.answers[answer_id] = post
+
+    def _accept(self, event: Accept, version: Version) -> None:
+        accepts = self._accepts
+        accepts.merge(event.answer_id, event.accepted, version)
+        standing = [(accepts.versions[id_], id_) for id_, holds in accepts.values.items() if holds]
         self.accepted = max(standing)[1] if standing else None
 
-    def _vote(self, vote: Vote, when: float) -> None:
-        if old := self._votes.get(vote.vote_id):
-            self.scores[old[1]] -= old[2]
-        self._votes[vote.vote_id] = (when, vote.answer_id, vote.value)
-        self.scores[vote.answer_id] = self.scores.get(vote.answer_id, 0) + vote.value
+    def _vote(self, vote: Vote, version: Version) -> None:
+        old = self._votes.values.get(vote.vote_id)
+        if self._votes.merge(vote.vote_id, (vote.answer_id, vote.value), version):
+            if old:
+                self.scores[old[0]] -= old[1]
+            self.scores[vote.answer_id] = self.scores.get(vote.answer_id, 0) + vote.value

@@ -16,6 +16,7 @@ class Community(NamedTuple):
     rebuilt_through: int = 0
     late_posts: int = 0
     late_at: float = 0
+    load_version: int = 0
 
 
 _GET = select(*(communities.c[name] for name in Community._fields)).where(
@@ -50,12 +51,31 @@ def register(connection: Connection, community: str, limit: int) -> None:
     insert_new(connection, communities, [{"community": community, **Community()._asdict()}])
 
 
+def register_all(database: Database, wanted: set[str], limit: int) -> None:
+    """Add all that are new or, with an `InvalidEventError`, none."""
+    with database.read() as connection:
+        new = [community for community in sorted(wanted) if not exists(connection, community)]
+    if new:
+        with database.write() as connection:
+            for community in new:
+                register(connection, community, limit)
+
+
 def change(connection: Connection, community: str, **values: object) -> None:
     connection.execute(communities.update().filter_by(community=community).values(**values))
 
 
 def add_late_posts(connection: Connection, community: str, count: int, now: float) -> None:
     change(connection, community, late_posts=communities.c.late_posts + count, late_at=now)
+
+
+def note_load_change(connection: Connection, community: str) -> None:
+    change(connection, community, load_version=communities.c.load_version + 1)
+
+
+def modes(connection: Connection) -> dict[str, Mode | None]:
+    """What `set_mode` has stored for each community."""
+    return dict(connection.execute(select(communities.c.community, communities.c.mode)).all())
 
 
 def set_mode(database: Database, community: str, mode: Mode, limit: int) -> None:

@@ -181,7 +181,12 @@ class Database:
                     f"this one reads up to {schema.VERSION}: upgrade it"
                 )
             config.attributes["connection"] = connection
+            self.allow_pauses(connection)
             command.upgrade(config, "head")
+            if version == "1":
+                from askwho.shared.store import upgrades
+
+                upgrades.from_version_1(connection)
             insert_new(connection, schema.secrets, [{"name": "digest", "value": os.urandom(32)}])
             self.read_key(connection)
         return self

@@ -12,7 +12,7 @@ import msgspec
 from sqlalchemy import Connection, LargeBinary, Table, select
 
 from askwho.shared.errors import AskwhoError
-from askwho.shared.store import schema
+from askwho.shared.store import schema, upgrades
 from askwho.shared.store.database import insert_new
 
 FORMAT = "askwho-export"
@@ -39,7 +39,7 @@ def load(connection: Connection, lines: Iterator[Any]) -> int:
     if connection.execute(select(schema.communities).limit(1)).first():
         raise AskwhoError("an export can only be restored into a database with no communities")
     connection.execute(schema.secrets.delete())
-    if (version := next(lines)["version"]) != schema.VERSION:
+    if (version := next(lines)["version"]) not in ("1", schema.VERSION):
         raise AskwhoError(
             f"the export has version {version}, from a newer askwho: upgrade this one"
         )
@@ -50,15 +50,19 @@ def load(connection: Connection, lines: Iterator[Any]) -> int:
             continue
         table = schema.metadata.tables[heading["table"]]
         columns = heading["columns"]
-        kinds = tuple(
-            bytes | None if isinstance(table.c[c].type, LargeBinary) else Any for c in columns
-        )
+        binary = {column.name for column in table.c if isinstance(column.type, LargeBinary)}
+        kinds = tuple(bytes | None if c in binary else Any for c in columns)
         while part := list(islice(group, _rows_at_once(table))):
             rows = msgspec.convert(part, list[tuple[*kinds]])  # type: ignore[valid-type]
-            insert_new(connection, table, [dict(zip(columns, row, strict=True)) for row in rows])
+            named = [dict(zip(columns, row, strict=True)) for row in rows]
+            if version == "1":
+                named = [upgrades.row_from_version_1(table.name, row) for row in named]
+            insert_new(connection, table, named)
             count += len(rows)
     if heading.get("rows") != count:
         raise EOFError("it ends early")
+    if version == "1":
+        upgrades.from_version_1(connection)
     return count
 
 

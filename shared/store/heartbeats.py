@@ -4,6 +4,9 @@ from sqlalchemy import Connection, select
 
 from askwho.shared.store.schema import workers
 
+SILENT_SECONDS = 10
+"""A process that has not reported for this long is taken to be gone."""
+
 _c = workers.c
 
 

@@ -5,16 +5,21 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from askwho.shared.contracts.batches import RankingBatch
+from askwho.shared.store import cells
 from askwho.shared.store.database import insert_new
+from askwho.shared.store.routes import without_tag_text
 from askwho.shared.store.schema import parked
+
+_decode = msgspec.msgpack.Decoder(RankingBatch).decode
 
 
 def add(connection: Connection, batch: RankingBatch) -> None:
+    ranked = [replace(each, ranking=without_tag_text(each.ranking)) for each in batch.ranked]
     # Batches that begin alike may end differently, so each is filed under its last entry.
     row = {
         "community": batch.community,
         "last": _last(batch),
-        "batch": msgspec.msgpack.encode(batch),
+        "batch": msgspec.msgpack.encode(replace(batch, ranked=ranked)),
     }
     insert_new(connection, parked, [row])
 
@@ -29,7 +34,10 @@ def communities(connection: Connection) -> set[str]:
 
 def batches(connection: Connection, community: str) -> list[RankingBatch]:
     stored = select(parked.c.batch).filter_by(community=community).order_by(parked.c.last)
-    return [msgspec.msgpack.decode(data, type=RankingBatch) for data in connection.scalars(stored)]
+    found = (
+        cells.decode(_decode, data, "parked", community) for data in connection.scalars(stored)
+    )
+    return list(filter(None, found))
 
 
 def erase(connection: Connection, community: str, user_id: str) -> None:

@@ -1,6 +1,6 @@
 """Reads of the journal by person: their settings, their name and their posts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -8,16 +8,14 @@ from sqlalchemy import Connection, bindparam, select, text
 
 from askwho.shared.contracts.events import User
 from askwho.shared.state.roster import Roster
+from askwho.shared.store import schema
 from askwho.shared.store.database import in_parts
-from askwho.shared.store.schema import journal
+from askwho.shared.store.journal import ENTRY_COLUMNS, Entry, read_entries
 
-_c = journal.c
-_decode_user = msgspec.json.Decoder(User).decode
+_c = schema.journal.c
 # Spelled out, as only a literal lets the planner use the partial index.
-_USER_EVENTS = select(_c.seq, _c.event).where(
-    _c.community == bindparam("community"), text("type = 'user'")
-)
-_AFTER = _USER_EVENTS.where(_c.seq > bindparam("after")).order_by(_c.seq)
+_USER_EVENTS = ENTRY_COLUMNS.where(text("type = 'user'"))
+_AFTER = _USER_EVENTS.where(_c.seq > bindparam("after"))
 
 
 class Activity(NamedTuple):
@@ -28,48 +26,42 @@ class Activity(NamedTuple):
     question_id: str | None
 
 
-def user_entries(connection: Connection, community: str, after: int = 0) -> list[tuple[int, User]]:
-    """The `user` events after an entry, with their numbers."""
+def user_entries(connection: Connection, community: str, after: int = 0) -> list[Entry]:
+    """The `user` events after an entry, in order."""
     rows = connection.execute(_AFTER, {"community": community, "after": after})
-    return [(seq, _decode_user(event)) for seq, event in rows]
+    return read_entries(connection, community, rows.all())
 
 
 def user_entries_of(
     connection: Connection, community: str, user_ids: Collection[str]
-) -> list[tuple[int, User]]:
-    """Some people's `user` events in order, with their numbers."""
+) -> list[Entry]:
+    """Some people's `user` events, in order."""
     # The index of `user` events is shorter than that of all that a few regulars have posted.
-    found = [
-        (seq, _decode_user(event))
+    rows = [
+        row
         for part in in_parts(list(user_ids))
-        for seq, event in connection.execute(
+        for row in connection.execute(
             _USER_EVENTS.where(_c.user_id.concat("").in_(part)), {"community": community}
         )
     ]
-    return sorted(found, key=lambda entry: entry[0])
+    return read_entries(connection, community, rows)
+
+
+def fold(entries: Iterable[Entry], into: Roster | None = None) -> Roster:
+    members = into or Roster()
+    for entry in entries:
+        if isinstance(entry.event, User):
+            members.apply(entry.event, entry.receipt)
+    return members
 
 
 def roster(
     connection: Connection, community: str, user_ids: Collection[str] | None = None
 ) -> Roster:
     """The current settings of some people, or of everyone."""
-    members = Roster()
-    for _, event in (
-        user_entries(connection, community)
-        if user_ids is None
-        else user_entries_of(connection, community, user_ids)
-    ):
-        members.apply(event)
-    return members
-
-
-def roster_at(connection: Connection, community: str, user_id: str, at: float) -> Roster:
-    """One person's settings as they stood at a time."""
-    members = Roster()
-    own = select(_c.event).filter_by(community=community, user_id=user_id, type="user")
-    for event in connection.scalars(own.where(_c.at <= at).order_by(_c.seq)):
-        members.apply(_decode_user(event))
-    return members
+    if user_ids is None:
+        return fold(user_entries(connection, community))
+    return fold(user_entries_of(connection, community, user_ids))
 
 
 def activity(connection: Connection, community: str, user_id: str, limit: int) -> list[Activity]:
@@ -85,5 +77,5 @@ def described_with(connection: Connection, community: str, part: str) -> set[str
     return {
         user_id
         for user_id, event in connection.execute(described, {"community": community}).all()
-        if spelling in event.decode().casefold()
+        if isinstance(event, bytes) and spelling in event.decode(errors="replace").casefold()
     }

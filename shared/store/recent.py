@@ -25,16 +25,18 @@ def facts(connection: Connection, community: str, after: int) -> list[tuple[int,
         .where(_c.type.in_(("question", "answer", "delete", "erased")))
         .order_by(_c.seq)
     )
-    return [(seq, fact) for seq, packed in rows.all() for fact in journal.decode_facts(packed)]
+    return [
+        (seq, fact) for seq, data in rows.all() for fact in journal.read_facts(data, community, seq)
+    ]
 
 
 def question_facts(connection: Connection, community: str, limit: int) -> list[Fact]:
     """The facts of the latest `question` events, the newest first."""
-    latest = select(_c.facts).where(
+    latest = select(_c.seq, _c.facts).where(
         _c.community == community, _c.seq > start(connection, community), _c.type == "question"
     )
-    rows = connection.scalars(latest.order_by(_c.seq.desc()).limit(limit))
-    return [fact for packed in rows if packed for fact in journal.decode_facts(packed)]
+    rows = connection.execute(latest.order_by(_c.seq.desc()).limit(limit))
+    return [fact for seq, data in rows.all() for fact in journal.read_facts(data, community, seq)]
 
 
 def answer_counts(connection: Connection, community: str) -> dict[str, tuple[int, float]]:

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import BindParameter, Connection, bindparam, select
+from msgspec.structs import replace
+from sqlalchemy import BindParameter, Connection, bindparam, select, text
 
 from askwho.shared.contracts.rankings import Ranking
+from askwho.shared.contracts.recommendations import Status
+from askwho.shared.store import cells
 from askwho.shared.store.database import in_parts, insert
-from askwho.shared.store.schema import journal, routes
+from askwho.shared.store.schema import communities, journal, routes
+from askwho.shared.text import hashed_tags
 
 
 @dataclass(slots=True)
@@ -26,9 +30,12 @@ class Route:
     model: str
     ranking: Ranking | None
     arm: str | None = None
+    step: int = 0
+    status: Status | None = None
 
 
 _t = routes.c
+_IS_PAUSED = text("status = 'paused'")  # a literal, for the partial index
 _AMONG: BindParameter[Any] = bindparam("among", expanding=True)
 _decode_ranking = msgspec.msgpack.Decoder(Ranking).decode
 
@@ -53,7 +60,9 @@ def load(connection: Connection, community: str, question_ids: Collection[str]) 
     for part in in_parts(list(question_ids)):
         for row in connection.execute(_ROUTES, {"community": community, "among": part}):
             route = found[row.question_id] = Route(*row)
-            route.ranking = _decode_ranking(row.ranking) if row.ranking else None
+            route.ranking = row.ranking and cells.decode(
+                _decode_ranking, row.ranking, "routes.ranking", community, row.question_id
+            )
     return found
 
 
@@ -75,6 +84,20 @@ def timers(connection: Connection, community: str) -> list[tuple[float, str]]:
 
 def with_waves_due(connection: Connection, now: float) -> set[str]:
     return set(connection.scalars(select(_t.community).where(_t.due_at <= now)))
+
+
+def paused(connection: Connection, community: str, limit: int | None = None) -> list[str]:
+    """The questions that a pause holds back, the oldest first."""
+    held = select(_t.question_id).where(_t.community == community, _IS_PAUSED)
+    return list(connection.scalars(held.order_by(_t.asked_at).limit(limit)))
+
+
+def resumable_communities(connection: Connection) -> set[str]:
+    """Those that are no longer paused, and have questions that a pause held back."""
+    community, mode = communities.c.community, communities.c.mode
+    held = select(_t.question_id).where(_t.community == community, _IS_PAUSED)
+    resumed = select(community).where(mode.is_distinct_from("paused"), held.exists())
+    return set(connection.scalars(resumed))
 
 
 def asking_times(
@@ -112,13 +135,20 @@ def erase(connection: Connection, community: str, user_id: str) -> None:
     connection.execute(
         routes.update().filter_by(community=community, asker=user_id).values(asker=None)
     )
-    pending = load(connection, community, [id_ for _, id_ in timers(connection, community)])
+    waiting = [id_ for _, id_ in timers(connection, community)] + paused(connection, community)
+    pending = load(connection, community, waiting)
     for route in pending.values():
         route.ranking = route.ranking and route.ranking.without({user_id})
     save(connection, community, [], list(pending.values()))
 
 
+def without_tag_text(ranking: Ranking) -> Ranking:
+    """A ranking as it is stored, so that a deleted question leaves no words in it."""
+    return replace(ranking, tags=hashed_tags(ranking.tags))
+
+
 def _columns(route: Route) -> dict[str, Any]:
     columns = {name: getattr(route, name) for name in Route.__slots__}
-    columns["ranking"] = msgspec.msgpack.encode(route.ranking) if route.due_at is not None else None
+    ranking = route.ranking if route.due_at is not None or route.status == "paused" else None
+    columns["ranking"] = ranking and msgspec.msgpack.encode(without_tag_text(ranking))
     return columns

@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import TypeEngine
 
-VERSION = "1"
+VERSION = "2"
 
 metadata = MetaData()
 
@@ -50,6 +50,8 @@ communities = Table(
     # Posts since then that came long after their time, and when the last of them did.
     _required("late_posts", BigInteger),
     _required("late_at", Double),
+    # Rises when the outbox changes someone's load, so that the notifier reads the loads again.
+    _required("load_version", BigInteger),
 )
 
 journal = Table(
@@ -67,11 +69,43 @@ journal = Table(
     Column("user_id", Text),
     Column("event", LargeBinary),  # JSON; null once erased
     Column("facts", LargeBinary),  # the profiler's output, as MessagePack
+    _required("received_at", Double),  # when askwho first got the event
     Index("journal_key", "community", "key", unique=True),
     Index("journal_thread", "community", "question_id"),
     _partial("journal_answer", "answer_id IS NOT NULL", "community", "answer_id"),
     _partial("journal_user", "user_id IS NOT NULL", "community", "user_id"),
     _partial("journal_roster", "type = 'user'", "community", "seq"),
+)
+
+# The UTC days on which a community had an answer. Long gaps are time that askwho didn't see.
+active_days = Table(
+    "active_days",
+    metadata,
+    _key("community"),
+    _key("day", Integer),
+    _required("received_at", Double),  # of the day's first answer to arrive
+    _required("history", Boolean),
+)
+
+# Edits that came before their question, and are not in the journal yet.
+early_edits = Table(
+    "early_edits",
+    metadata,
+    _key("community"),
+    _key("question_id"),
+    _key("updated_at", Double),
+    Column("user_id", Text),
+    Column("due_at", Double),  # when it counts as the question itself, if ever
+    _required("arrival", LargeBinary),  # MessagePack
+)
+
+# Events of a community whose profiler can't be loaded, in order.
+waiting_events = Table(
+    "waiting_events",
+    metadata,
+    _key("community"),
+    _key("number", BigInteger),
+    _required("batch", LargeBinary),  # MessagePack
 )
 
 tombstones = Table(
@@ -92,11 +126,14 @@ routes = Table(
     _required("seq", BigInteger),
     _required("asked_at", Double),
     Column("asker", Text),  # set if the question counts against the asker's limit
-    _required("waves", Integer),  # how many have gone out
+    _required("waves", Integer),  # how many records it has
     Column("due_at", Double),  # of the next wave, if there is one
     _required("model", Text),
     Column("ranking", LargeBinary),  # MessagePack, kept until the last wave
     Column("arm", Text),  # "invited" or "holdout", while a holdout runs
+    _required("step", Integer),  # how many waves of the schedule have gone out
+    Column("status", Text),  # of its last record
+    _partial("routes_paused", "status = 'paused'", "community", "asked_at"),
     Index("routes_asked", "community", "asked_at"),
     _partial("routes_due", "due_at IS NOT NULL", "due_at"),
 )
@@ -111,7 +148,7 @@ recommendations = Table(
     _required("at", Double),
     _required("status", Text),
     _required("shadow", Boolean),
-    _required("record", LargeBinary),  # the JSON that is delivered
+    _required("record", LargeBinary),  # JSON, with references in place of posts' text
     Column("verdicts", LargeBinary),  # MessagePack: who was weighed, and why not chosen
     Index("recommendations_question", "community", "question_id", "wave", unique=True),
     Index("recommendations_at", "community", "at"),
@@ -123,10 +160,14 @@ invitations = Table(
     _key("community"),
     _key("question_id"),
     _key("user_id"),
-    _required("wave", Integer),
+    _key("wave", Integer),
+    _required("number", BigInteger),  # of its recommendation
     _required("at", Double),
-    _required("shadow", Boolean),
+    _required("state", Text),
+    Column("cause", Text),  # why a message was not delivered
+    Column("delivered_at", Double),
     Index("invitations_at", "community", "at"),
+    _partial("invitations_queued", "state = 'queued'", "community", "number"),
 )
 
 # Deliveries other than Kafka's that are still to be made.
@@ -150,6 +191,8 @@ dead_letters = Table(
     _required("cause", Text),
     _required("payload", LargeBinary),
     _required("at", Double),
+    _required("history", Boolean),
+    Column("mentions", LargeBinary),  # MessagePack: the ids in the message before it was cut
 )
 
 # What sources remember between requests, such as which categories are public.

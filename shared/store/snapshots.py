@@ -130,6 +130,10 @@ def discard(connection: Connection, community: str, generation: int) -> None:
     connection.execute(snapshots.delete().filter_by(community=community, generation=generation))
 
 
+def discard_of(connection: Connection, community: str, service: str) -> None:
+    connection.execute(snapshots.delete().filter_by(community=community, service=service))
+
+
 def rebuilt(connection: Connection, service: str) -> list[str]:
     """The communities that have a snapshot of a later generation than the one in use."""
     later = select(snapshots.c.community).where(

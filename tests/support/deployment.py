@@ -6,17 +6,19 @@ import threading
 from concurrent.futures import Future
 from itertools import count
 
+import msgspec
 from sqlalchemy import select
 
 from askwho.services.core.service import Context
 from askwho.services.jobs.rebuild import rebuild
+from askwho.services.query import records
 from askwho.services.runtime.embedded.runtime import EmbeddedRuntime
 from askwho.services.runtime.kafka.runtime import KafkaRuntime
 from askwho.shared.contracts.events import parse_event
 from askwho.shared.contracts.queries import Query
 from askwho.shared.kafka.client import Client
 from askwho.shared.settings import load_settings
-from askwho.shared.store import communities, journal, leases, ledger, routes, schema
+from askwho.shared.store import communities, journal, leases, routes, schema
 from askwho.shared.store.database import Database
 from tests.support.forum import DAY, NOON, question
 from tests.support.servers import eventually
@@ -109,7 +111,8 @@ class Deployment:
 
     def records(self, question_id, community="default"):
         return [
-            json.loads(record) for record, _ in self.read(ledger.records_of, community, question_id)
+            json.loads(msgspec.json.encode(record))
+            for record in self.read(records.of_question, community, question_id)
         ]
 
     def ask(self, text, **fields):

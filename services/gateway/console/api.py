@@ -11,9 +11,11 @@ from askwho.services.gateway.api import Api, InCommunity
 from askwho.services.gateway.console import live, people, quality, questions, subjects
 from askwho.services.gateway.endpoints import Endpoint
 from askwho.services.monitoring.hit_rate import is_simulated
+from askwho.services.notifier.recheck import rules_time
+from askwho.services.query.mode import current_modes
 from askwho.services.query.service import QueryService
 from askwho.shared.contracts.events import Id
-from askwho.shared.store import communities, journal
+from askwho.shared.store import communities, invitations
 from askwho.shared.store import people as stored_people
 from askwho.shared.store.database import Connection
 
@@ -118,13 +120,13 @@ class ConsoleApi:
 
     async def get_people(self, query: Search) -> people.Directory:
         """Those who have answered most lately, or those whose id or name holds `search`."""
-        now = await self._read(query, self._now)
-        return await self._read(query, people.directory, now, query.search.strip())
+        view = await self._read(query, self._load_view)
+        return await self._read(query, people.directory, view, query.search.strip())
 
     async def get_person(self, query: PersonQuery) -> people.PersonRecord:
         """Someone's activity, invitations and settings."""
-        now = await self._read(query, self._now)
-        return await self._read(query, people.record, now, query.user_id)
+        view = await self._read(query, self._load_view)
+        return await self._read(query, people.record, view, query.user_id)
 
     async def get_profile(self, query: PersonQuery) -> people.Profile:
         """Someone's topics and cluster."""
@@ -171,8 +173,8 @@ class ConsoleApi:
 
     async def get_quality(self, query: InCommunity) -> quality.Quality:
         """The rolling hit rate beside the recent-activity baseline's, and the load per person."""
-        now = await self._read(query, self._now)
-        return await self._read(query, quality.quality, now, self._settings.daily_limit)
+        view = await self._read(query, self._load_view)
+        return await self._read(query, quality.quality, view, self._settings.daily_limit)
 
     async def _read(
         self, query: InCommunity, read: Callable[[Connection, str, *Ts], T], *arguments: *Ts
@@ -186,7 +188,9 @@ class ConsoleApi:
 
         return await self._api.read(found)
 
-    def _now(self, connection: Connection, community: str) -> float:
-        if self._settings.clock == "wall":
-            return self._api.context.now()
-        return max(journal.head(connection, community).clock, 0)
+    def _load_view(self, connection: Connection, community: str) -> people.LoadView:
+        context = self._api.context
+        now = max(rules_time(context, connection, community), 0)
+        if current_modes(context, connection, community).is_shadow:
+            return people.LoadView(now, ("shadow",))
+        return people.LoadView(now, invitations.counted_states(bool(self._settings.broker)))

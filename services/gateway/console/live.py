@@ -10,10 +10,10 @@ from askwho.services.monitoring.heartbeat import BEAT_SECONDS, KEPT_BEATS, Beat,
 from askwho.shared import metrics
 from askwho.shared.store import dead_letters
 from askwho.shared.store.database import Connection
+from askwho.shared.store.heartbeats import SILENT_SECONDS
 
 RECENT_SECONDS = 30
 """Figures, as against charts, are those of this much time."""
-SILENT_SECONDS = 10
 _SHOWN_LETTERS = 5
 
 

@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from askwho.services.gateway.console.questions import Heading, heading
 from askwho.services.gateway.console.subjects import NamedCluster, NamedTopic
+from askwho.shared.contracts.recommendations import InvitationState
 from askwho.shared.errors import NotFoundError
 from askwho.shared.state.roster import Member
 from askwho.shared.store import invitations, journal, people, recent
@@ -19,6 +21,17 @@ _MOST_MATCHES = 1000
 _MOST_POSTS = 20_000
 _SHOWN_INVITATIONS = 6
 _POSTS = ("question", "answer", "comment")
+
+
+class LoadView(NamedTuple):
+    """Which invitations the console counts: in shadow mode the shadow ones, and else real ones."""
+
+    now: float
+    states: tuple[InvitationState, ...]
+
+    @property
+    def shadow(self) -> bool:
+        return "shadow" in self.states
 
 
 class Preferences(Struct):
@@ -47,12 +60,14 @@ class ListedPerson(Struct):
 
 class Directory(Struct):
     now: float
+    shadow: bool
     people: list[ListedPerson]
 
 
 class ShownInvitation(Struct):
     at: float
     question: Heading
+    state: InvitationState
 
 
 class PersonRecord(Struct):
@@ -67,6 +82,7 @@ class PersonRecord(Struct):
     hours: list[int]
     days: list[int]
     invitations: list[ShownInvitation]
+    shadow: bool
 
 
 class Profile(Struct):
@@ -76,37 +92,38 @@ class Profile(Struct):
     cluster: NamedCluster | None
 
 
-def directory(connection: Connection, community: str, now: float, search: str) -> Directory:
+def directory(connection: Connection, community: str, view: LoadView, search: str) -> Directory:
     """Those who have answered most lately. A search also finds any name, and any whole id."""
     answers = recent.answer_counts(connection, community)
     found = _matching(connection, community, set(answers), search) if search else set(answers)
     listed = sorted(found, key=lambda id_: (id_ != search, -answers.get(id_, (0,))[0], id_))[
         :LISTED
     ]
-    roster, load = people.roster(connection, community, listed), loads(connection, community, now)
+    roster, load = people.roster(connection, community, listed), loads(connection, community, view)
     rows = []
     for id_ in listed:
         count, last = answers.get(id_, (0, None))
         rows.append(
             ListedPerson(id_, roster[id_].name, count, last, load[id_], _shown(roster[id_]))
         )
-    return Directory(now, rows)
+    return Directory(view.now, view.shadow, rows)
 
 
-def loads(connection: Connection, community: str, now: float) -> Counter[str]:
+def loads(connection: Connection, community: str, view: LoadView) -> Counter[str]:
     """Each person's invitations on the last `LOAD_DAYS` UTC days."""
-    return invitations.loads(connection, community, _since(now), math.inf, shadow=True)
+    return invitations.loads(connection, community, view.states, _since(view.now), math.inf)
 
 
-def record(connection: Connection, community: str, now: float, user_id: str) -> PersonRecord:
+def record(connection: Connection, community: str, view: LoadView, user_id: str) -> PersonRecord:
     """Raises `NotFoundError` for someone whom no event or invitation names."""
+    now = view.now
     entries = people.activity(connection, community, user_id, _MOST_POSTS)
     sent = invitations.to_person(connection, community, user_id, _since(now))
     if not entries and not sent:
         raise NotFoundError(f"there is nobody called {user_id!r} in the community {community!r}")
     posts = [at for kind, at, _ in entries if kind in _POSTS]
     hours = Counter(at % DAY // HOUR for at in posts)
-    days = Counter((each.at - _since(now)) // DAY for each in sent)
+    days = Counter((each.at - _since(now)) // DAY for each in sent if each.state in view.states)
     shown = sent[:_SHOWN_INVITATIONS]
     threads = journal.threads(connection, community, [each.question_id for each in shown])
     member = people.roster(connection, community, [user_id])[user_id]
@@ -119,7 +136,11 @@ def record(connection: Connection, community: str, now: float, user_id: str) -> 
         max(posts, default=None),
         [hours[hour] for hour in range(24)],
         [days[day] for day in range(LOAD_DAYS)],
-        [ShownInvitation(i.at, heading(i.question_id, threads[i.question_id])) for i in shown],
+        [
+            ShownInvitation(i.at, heading(i.question_id, threads[i.question_id]), i.state)
+            for i in shown
+        ],
+        view.shadow,
     )
 
 

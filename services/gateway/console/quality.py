@@ -31,6 +31,7 @@ class InvitationLoad(Struct):
     invitations: int
     people: int
     busiest: list[tuple[str, int]]
+    shadow: bool
 
 
 class Quality(Struct):
@@ -43,15 +44,17 @@ class Quality(Struct):
     load: InvitationLoad
 
 
-def quality(connection: Connection, community: str, now: float, daily_limit: int) -> Quality:
+def quality(
+    connection: Connection, community: str, view: people.LoadView, daily_limit: int
+) -> Quality:
     outcomes = hit_rate.outcomes(connection, community, daily_limit)
-    latest, load = outcomes[-ROLLING:], people.loads(connection, community, now)
+    latest, load = outcomes[-ROLLING:], people.loads(connection, community, view)
     return Quality(
         len(latest),
         _rate([outcome.invited for outcome in latest]),
         _rate([outcome.baseline for outcome in latest]),
         _series(outcomes),
-        InvitationLoad(load.total(), len(load), load.most_common(_BUSIEST)),
+        InvitationLoad(load.total(), len(load), load.most_common(_BUSIEST), view.shadow),
     )
 
 

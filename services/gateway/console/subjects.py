@@ -14,6 +14,7 @@ from msgspec import Struct
 from askwho.shared import text
 from askwho.shared.contracts.facts import Answered, Asked, Document, Withdrawn
 from askwho.shared.state.threads import Post
+from askwho.shared.state.visibility import readable
 from askwho.shared.store import journal, people, recent
 from askwho.shared.store.database import Connection
 
@@ -87,9 +88,9 @@ def sample(connection: Connection, community: str) -> list[PublicQuestion]:
         if isinstance(fact, Asked):
             topics.setdefault(fact.question_id, _main_topic(fact.document))
     return [
-        PublicQuestion(thread.question, topics[question_id], thread.answerers - {thread.asker})
+        PublicQuestion(post, topics[question_id], thread.answerers - {thread.asker})
         for question_id, thread in journal.threads(connection, community, topics).items()
-        if thread.question and thread.is_public
+        if (post := readable(thread))
     ]
 
 

@@ -14,14 +14,17 @@ ALL_EXPERTS = ""
 
 
 class Delivery(NamedTuple):
-    """One entry of the outbox, with what is known of it at the time of delivery."""
+    """One message, with all that it may say. The rules have just been checked again."""
 
-    stored: bytes
     record: Recommendation
-    recipient: str
+    """With only the experts whom this message is for, and who may still be invited."""
     question: Post | None
-    """None once the question has been deleted."""
+    """None unless the message's readers may see it."""
     roster: Roster
+
+
+class UndeliverableError(Exception):
+    """A channel has no way to send a message. The text says why, and is shown by why-not."""
 
 
 class Request(NamedTuple):
@@ -37,6 +40,9 @@ class Channel(ABC):
     the module's name, as `channel`, to the setting that turns it on.
     """
 
+    needs_experts = True
+    """Whether a message is dropped once none of its people may be invited."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
@@ -45,8 +51,8 @@ class Channel(ABC):
         """The messages that a new recommendation needs: user ids, `ALL_EXPERTS`, or none."""
 
     @abstractmethod
-    def request(self, delivery: Delivery, now: float) -> Request | None:
-        """The request for one message, or None if there is nothing to send any more."""
+    def request(self, delivery: Delivery, now: float) -> Request:
+        """The request for one message. Raises `UndeliverableError`."""
 
 
 def load_channel(name: str, settings: Settings) -> Channel:

@@ -9,10 +9,12 @@ from askwho.services.core.batching import batched
 from askwho.services.core.host import ServiceHost
 from askwho.services.core.service import Context
 from askwho.services.notifier.service import Notifier
+from askwho.services.profiler.recorder import EventRecorder
 from askwho.services.profiler.service import Profiler
 from askwho.services.query.service import Models
 from askwho.services.scorer.service import Scorer
 from askwho.shared.contracts.batches import (
+    EventBatch,
     Outgoing,
     RankingBatch,
     UpdateBatch,
@@ -36,21 +38,28 @@ class Pipeline:
         self.profiler = ServiceHost(Profiler, context, self._score)
         self.scorer = ServiceHost(Scorer, context, self._notify)
         self.notifier = ServiceHost(Notifier, context, deliver)
-        self._hosts = (self.profiler, self.scorer, self.notifier)
+        self._recorder = EventRecorder(context, self.profiler)
+        self.hosts = (self.profiler, self.scorer, self.notifier)
 
     def submit(self, events: Iterable[Event], history: bool = False) -> None:
         """Once this returns, the events are in the journal."""
         for batch in batched(events, self.context.now, history):
             _retrying_fenced(partial(self.profiler.handle, batch))
 
+    def accept(self, batches: Iterable[EventBatch]) -> None:
+        """Like `submit`, for a server: events on which the profiler fails are kept, not raised."""
+        for batch in batches:
+            _retrying_fenced(partial(self._recorder.record, batch))
+
     def tick(self) -> bool:
         """Do what is due. Returns whether more is due at once."""
-        more = [host.tick() for host in self._hosts]
+        _retrying_fenced(self._recorder.resume_waiting)
+        more = [host.tick() for host in self.hosts]
         return any(more)
 
     def settle(self, *hosts: ServiceHost[Any, Any]) -> None:
-        """Do all that is due now, in these stations or in all."""
-        for host in hosts or self._hosts:
+        """Do all that is due now, in these hosts or in all."""
+        for host in hosts or self.hosts:
             host.sweep_next_tick()
             while host.tick():
                 pass
@@ -60,23 +69,21 @@ class Pipeline:
         return _retrying_fenced(lambda: self._models(community))
 
     def close(self) -> None:
-        for host in self._hosts:
+        for host in self.hosts:
             host.release()
 
     def _models(self, community: str) -> Models:
         with self.profiler.loaded(community) as profiler, self.scorer.loaded(community) as scorer:
             assert isinstance(profiler, Profiler)
             assert isinstance(scorer, Scorer)
-            checkpointed = profiler.checkpointed
+            head = profiler.position
             with self.context.database.read() as connection:
-                if journal.head(connection, community).seq != checkpointed.position:
+                if journal.head(connection, community).seq != head:
                     raise FencedError(f"another process has written to {community!r}")
-            scorer.handle(
-                UpdateBatch(community, checkpointed.generation, checkpointed.position, [])
-            )
-            while scorer.checkpointed.position < checkpointed.position:
+            scorer.handle(UpdateBatch(community, profiler.topics.generation, head, []))
+            while scorer.checkpointed.position < head:
                 scorer.tick()
-            return checkpointed.model, scorer.checkpointed.model
+            return profiler.topics.model, scorer.checkpointed.model
 
     def _score(self, batch: UpdateBatch) -> None:
         # In a deployment the events are safe by now, and a failed scorer reads them again later.

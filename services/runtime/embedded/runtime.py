@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable
 from typing import TypeVar
 
+from askwho.services.core.batching import batched
 from askwho.services.core.executor import SerialExecutor, StoreError
 from askwho.services.core.service import Context
 from askwho.services.core.tasks import keep_ticking
@@ -27,8 +28,9 @@ class EmbeddedRuntime(Runtime):
     ) -> None:
         self._executor = SerialExecutor("services", context.settings.stall_after)
         self.executors = [self._executor]
-        self._context = dataclasses.replace(context, progress=self._executor.progress)
+        super().__init__(dataclasses.replace(context, progress=self._executor.progress))
         self._pipeline = Pipeline(self._context, deliver)
+        self.hosts = self._pipeline.hosts
         self._queries = QueryServiceCache(self._context, self._pipeline.models)
         self._ready = False
         self._failure: StoreError | None = None
@@ -48,7 +50,13 @@ class EmbeddedRuntime(Runtime):
         return True
 
     async def accept(self, events: list[Event], history: bool = False) -> None:
-        await self._run(lambda: self._pipeline.submit(events, history))
+        batches = list(batched(events, self._context.now, history))  # received now, not when run
+
+        def take() -> None:
+            self._register_communities(events)
+            self._pipeline.accept(batches)
+
+        await self._run(take)
 
     async def query(self, community: str, question: Callable[[QueryService], T]) -> T:
         return await self._run(lambda: question(self._queries.of(community)))

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import TypeVar
 
 from askwho.services.core.executor import SerialExecutor
@@ -11,10 +12,11 @@ from askwho.services.core.tasks import run_together
 from askwho.services.query.service import QueryService, QueryServiceCache
 from askwho.services.runtime.interface import Runtime
 from askwho.services.runtime.kafka.workers import WORKERS
-from askwho.shared.contracts.events import Event, stamped
+from askwho.shared.contracts.events import Event
 from askwho.shared.errors import AskwhoError, UnavailableError
 from askwho.shared.kafka import topics
 from askwho.shared.kafka.client import Client
+from askwho.shared.store.database import DBAPIError
 
 T = TypeVar("T")
 
@@ -23,8 +25,9 @@ class KafkaRuntime(Runtime):
     """Make it inside the running loop."""
 
     def __init__(self, context: Context, services: Collection[str]) -> None:
-        self._context = context
+        super().__init__(context)
         self._workers = {name: WORKERS[name](context) for name in WORKERS if name in services}
+        self.hosts = [worker.host for worker in self._workers.values()]
         self._query_executor = SerialExecutor("gateway", context.settings.stall_after)
         self.executors = [
             self._query_executor,
@@ -62,9 +65,10 @@ class KafkaRuntime(Runtime):
         return bool(scorer and scorer.consumer and scorer.consumer.owns(community))
 
     async def accept(self, events: list[Event]) -> None:
-        now = self._context.now()
+        with suppress(DBAPIError):  # Kafka can take events while the database is away
+            await asyncio.to_thread(self._register_communities, events)
         try:
-            await asyncio.to_thread(self._client.publish, [stamped(event, now) for event in events])
+            await asyncio.to_thread(self._client.publish, events)
         except AskwhoError as error:
             raise UnavailableError(str(error)) from None
 

@@ -5,7 +5,6 @@ import dataclasses
 import logging
 import tempfile
 import time
-import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,11 +15,12 @@ import msgspec
 from faust.types import Message
 
 from askwho.services.core.executor import SerialExecutor
-from askwho.services.core.host import SHARED_ERRORS, ServiceHost
+from askwho.services.core.host import ServiceHost
 from askwho.services.core.service import Context, Service
 from askwho.services.core.tasks import TICK_SECONDS, sleep_unless_stopped
 from askwho.services.notifier.service import Notifier
 from askwho.services.profiler import intake
+from askwho.services.profiler.recorder import EventRecorder
 from askwho.services.profiler.service import Profiler
 from askwho.services.runtime.kafka import wire
 from askwho.services.runtime.kafka.consumer import GroupConsumer
@@ -30,13 +30,10 @@ from askwho.services.scorer.service import Scorer
 from askwho.shared import metrics
 from askwho.shared.contracts.batches import EventBatch, Outgoing, RankingBatch, UpdateBatch
 from askwho.shared.contracts.dead_letters import DeadLetter
-from askwho.shared.contracts.events import encode_event
-from askwho.shared.errors import AskwhoError, InvalidEventError
+from askwho.shared.errors import AskwhoError
 from askwho.shared.kafka import topics
-from askwho.shared.store import dead_letters, parked, tombstones
-from askwho.shared.store.database import Connection
+from askwho.shared.store import parked
 from askwho.shared.store.leases import FencedError
-from askwho.shared.time_units import DAY
 
 log = logging.getLogger(__name__)
 
@@ -115,6 +112,10 @@ class Worker(ABC):
     def publish(self, batch: Any) -> None:
         """Deliver the service's output, on the executor."""
 
+    def tick(self, owns: Callable[[str], bool]) -> bool:
+        """Do what is due, on the executor. Returns whether more is due at once."""
+        return self.host.tick(owns)
+
     def send(self, topic: str, messages: Iterable[tuple[str, bytes]]) -> None:
         assert self.consumer
         sending = self.consumer.send(topic, list(messages))
@@ -145,12 +146,16 @@ class Worker(ABC):
         self._caught_up_at = (
             max(consumer.progressed_at, self._caught_up_at) if lag else time.monotonic()
         )
-        return await self.executor.run(lambda: self.host.tick(consumer.owns))
+        return await self.executor.run(lambda: self.tick(consumer.owns))
 
 
 class ProfilerWorker(Worker):
     service = Profiler
     topic = topics.COMMUNITY_EVENTS
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._recorder = EventRecorder(self.context, self.host, self._publish_dead_letters)
 
     def subscribe(self, consumer: GroupConsumer) -> None:
         super().subscribe(consumer)
@@ -158,14 +163,14 @@ class ProfilerWorker(Worker):
 
     def step(self, values: list[bytes | None]) -> None:
         for batch in wire.decode(values, EventBatch):
-            self._record(batch)
+            self._recorder.record(batch)
 
     def publish(self, batch: UpdateBatch) -> None:
         self.send(topics.PROFILE_UPDATES, wire.encode(batch))
 
     async def _receive(self, messages: list[Message]) -> None:
         assert self.consumer
-        settings, now = self.context.settings, time.time()
+        settings, now = self.context.settings, self.context.now()
         raw = (_raw(message, settings.topic_prefix, now) for message in messages)
         batches, letters = intake.admit(raw, settings.community)
         # This worker's own communities need no trip through the broker.
@@ -174,54 +179,17 @@ class ProfilerWorker(Worker):
             await self.consumer.send(self.topic, others)
         for batch in batches:
             if batch.community in own:
-                await self.work(partial(self._record, batch))
+                await self.work(partial(self._recorder.record, batch))
         if letters:
-            await self.executor.run(lambda: self._store_dead_letters(letters))
+            await self.executor.run(lambda: self._recorder.store_dead_letters(letters))
 
-    def _record(self, batch: EventBatch) -> None:
-        """Record a batch. What can't be recorded becomes dead letters, and as few as may be."""
-        is_loaded = False
-        try:
-            with self.host.loaded(batch.community):
-                is_loaded = True
-            self.host.handle(batch)
-        except SHARED_ERRORS:
-            raise
-        except Exception as error:
-            if is_loaded and len(batch.events) > 1:
-                for part in batch.parts():
-                    self._record(part)
-                return
-            if not isinstance(error, InvalidEventError):
-                log.exception("the profiler of %r failed", batch.community)
-            self._refuse(batch, error)
+    def tick(self, owns: Callable[[str], bool]) -> bool:
+        with suppress(FencedError):  # its new holder takes them up
+            self._recorder.resume_waiting(owns)
+        return super().tick(owns)
 
-    def _refuse(self, batch: EventBatch, error: Exception) -> None:
-        cause = (
-            str(error)
-            if isinstance(error, InvalidEventError)
-            else f"askwho failed: {type(error).__name__}"
-        )
-        letters = []
-        for value in map(encode_event, batch.events):
-            origin = f"profiler/{uuid.uuid4()}"
-            letters.append(intake.refuse(intake.Message(value, origin, time.time()), cause))
-        self._store_dead_letters(letters)
-
-    def _store_dead_letters(self, letters: list[DeadLetter]) -> None:
-        with self.context.database.write() as connection:
-            letters = [self._unless_erased(connection, letter) for letter in letters]
-            dead_letters.add(connection, letters)
+    def _publish_dead_letters(self, letters: list[DeadLetter]) -> None:
         self.send(topics.DEAD_LETTERS, [(d.origin, msgspec.json.encode(d)) for d in letters])
-
-    def _unless_erased(self, connection: Connection, letter: DeadLetter) -> DeadLetter:
-        community, user_id = dead_letters.author(letter, self.context.settings.community)
-        digest = self.context.database.person(community, user_id or "")
-        if user_id and tombstones.exists(connection, digest):
-            return msgspec.structs.replace(
-                letter, payload=b"", cause="invalid, and its author is erased"
-            )
-        return letter
 
 
 class ScorerWorker(Worker):
@@ -259,12 +227,13 @@ WORKERS: dict[str, type[Worker]] = {
 
 
 def _raw(message: Message, prefix: str, now: float) -> intake.Message:
-    # The record's time is the same on every delivery, which lets repeats be recognised.
-    believable = 0 < message.timestamp < now + DAY
+    # Kafka's time is the first receipt, however long the record then waited. It is rounded down.
+    received_at = min(message.timestamp + 0.001, now) if message.timestamp > 0 else now
     return intake.Message(
         value=message.value,
         origin=f"{message.topic}/{message.partition}/{message.offset}",
-        received_at=message.timestamp if believable else now,
+        received_at=received_at,
         default_type=topics.INPUTS[message.topic.removeprefix(prefix)],
         history=topics.HISTORY_HEADER in dict(message.headers or ()),
+        timestamp=message.timestamp,
     )

@@ -95,7 +95,7 @@ def test_stale_workers_are_refused(context):
 
 @pytest.mark.parametrize("service", [Scorer, Notifier])
 def test_one_communitys_error_stops_no_other_and_loses_nothing(deploy, service, monkeypatch):
-    monkeypatch.setattr("askwho.services.core.host._RETRY_SECONDS", 0.2)
+    monkeypatch.setattr("askwho.services.core.host.RETRY_SECONDS", 0.2)
     deployment, start = deploy(model="tags"), service.__init__
 
     def broken(self, context, community, publish):

@@ -1,5 +1,6 @@
 from askwho import Recommender
 from askwho.services.jobs import rebuild
+from askwho.services.server.rebuild_scheduler import is_due
 from askwho.shared.store import communities
 from tests.support.forum import DAY, HOUR, NOON, event, names, question, regulars, simulated
 from tests.support.servers import Process, eventually
@@ -29,10 +30,10 @@ def test_a_rebuild_is_due_within_a_day_of_an_erasure_and_then_no_more(embedded):
     deployment = embedded(model="tags")
     deployment.load(regulars(NOON))
     deployment.send(event("erase", NOON, user_id="ann"))
-    assert not deployment.read(rebuild.is_due, "default", NOON + HOUR)
-    assert deployment.read(rebuild.is_due, "default", NOON + DAY / 2)
+    assert not deployment.read(is_due, "default", NOON + HOUR)
+    assert deployment.read(is_due, "default", NOON + DAY / 2)
     deployment.rebuild()
-    assert not deployment.read(rebuild.is_due, "default", NOON + DAY)
+    assert not deployment.read(is_due, "default", NOON + DAY)
 
 
 def test_events_that_come_during_a_rebuild_are_kept(embedded):

@@ -11,7 +11,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from askwho.services.notifier.delivery.relay import OutboxRelay
-from askwho.shared.store import communities, ledger
+from askwho.shared.store import communities
 from tests.support.forum import DAY, NOON, answer, event, question, regulars
 from tests.support.servers import Process, eventually
 
@@ -80,12 +80,12 @@ class Relay:
             pass
 
 
-def test_the_webhook_gets_the_stored_bytes_signed_and_once(deployment, receiver):
+def test_the_webhook_gets_the_record_signed_and_once(deployment, receiver):
     deployment.send(question("q", NOON))
     Relay(deployment, "webhook").after(0)
     Relay(deployment, "webhook").after(3600)
     ((path, headers, body),) = receiver.requests
-    assert (path, body) == ("/hook", deployment.read(ledger.records_of, "default", "q")[0][0])
+    assert (path, json.loads(body)) == ("/hook", deployment.records("q")[0])
     signed = hmac.new(b"sesame", headers["X-Askwho-Timestamp"].encode() + b"." + body, "sha256")
     assert headers["X-Askwho-Signature"] == f"sha256={signed.hexdigest()}"
 
@@ -145,7 +145,12 @@ def test_slack_learns_nothing_of_a_restricted_question(deployment, receiver):
 
 def test_discourse_messages_go_to_one_username_each_and_stay_text(deployment, receiver):
     names = {"ann": "ann.b", "bob": "bob,everyone"}
-    deployment.send(*(event("user", NOON, user_id=user, name=name) for user, name in names.items()))
+    deployment.send(
+        *(
+            event("user", NOON, user_id=user, accounts={"discourse": name})
+            for user, name in names.items()
+        )
+    )
     deployment.send(question("q", NOON, title=NASTY))
     deployment.send(event("user", NOON, user_id="cho", opted_out=True))
     Relay(deployment, "discourse").after(0)

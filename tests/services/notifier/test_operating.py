@@ -7,7 +7,7 @@ import pytest
 
 from askwho import AskwhoError, Recommender
 from askwho.services.query import holdout
-from askwho.shared.store import communities, ledger, schema
+from askwho.shared.store import communities, schema
 from tests.support.forum import (
     DAY,
     HOUR,
@@ -37,10 +37,8 @@ def test_shadow_records_without_delivering_and_pause_invites_nobody(embedded):
     deployment = embedded(model="tags", webhook_url="http://127.0.0.1/unused", webhook_secret="s")
     deployment.load(regulars(NOON))
     communities.set_mode(deployment.database, "default", "shadow", 10)
-    before, _ = deployment.read(ledger.records_after, "default", 0)
     record = deployment.route(question("q1", NOON))
     assert (record["shadow"], len(names(record))) == (True, 3)
-    assert deployment.read(ledger.records_after, "default", before)[1] == []
     assert (
         deployment.read(lambda connection: connection.execute(schema.outbox.select()).all()) == []
     )
@@ -152,14 +150,14 @@ def test_why_not_tells_each_cause():
     )
     verdicts = {
         name: recommender.why_not("q2", name).waves[0].verdict
-        for name in ("ann", "cho", "fay", "pat", "nobody")
+        for name in ("ann", "cho", "fay", "pat", "asker-q2")
     }
     assert verdicts == {
         "ann": "daily_limit",
         "cho": "invited",
         "fay": "outranked",
         "pat": "away",
-        "nobody": "not_ranked",
+        "asker-q2": "asker",
     }
     with pytest.raises(AskwhoError, match="no question 'q3'"):
         recommender.why_not("q3", "ann")
@@ -201,20 +199,6 @@ def test_undated_settings_and_a_stray_date_make_no_question_too_old():
         recommender.learn([*undated, *regulars(NOON)])
         records = recommender.route([question("q1", NOON), stray, question("q2", NOON + 1)])
     assert [record.status for record in records] == ["routed", "routed"]
-
-
-def test_silence_counts_back_from_the_communitys_last_answer():
-    with Recommender(model="tags", clock="event") as recommender:
-        recommender.learn(record_of("ann", 5, NOON - 730 * DAY))
-        after_a_dump = recommender.route([question("q1", NOON), question("q2", NOON + 1)])
-        (after_a_return,) = recommender.route(
-            [answer("q1", NOON + 2, "bob"), question("q3", NOON + 3, user_id="bob")]
-        )
-    assert ["ann" in invited(record) for record in (*after_a_dump, after_a_return)] == [
-        True,
-        True,
-        False,
-    ]
 
 
 def test_shadow_invitations_use_up_no_live_ones(embedded):

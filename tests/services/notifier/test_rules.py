@@ -211,7 +211,7 @@ def test_a_flood_from_one_asker_is_not_routed(deploy):
 
 def test_history_and_rewinds_invite_nobody_twice_and_count_nothing_twice(deploy):
     deployment = deploy()
-    history = [*regulars(NOON), question("unanswered", NOON - MINUTE)]
+    history = [*regulars(NOON), question("unanswered", NOON - 2 * DAY)]
     deployment.load(history)
     first = deployment.route(question("q", NOON))
     entries = deployment.read(journal.head, "default").seq

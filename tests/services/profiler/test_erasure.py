@@ -1,8 +1,8 @@
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import datetime
 
 from askwho import Recommender
-from askwho.shared.contracts.dead_letters import DeadLetter
+from askwho.services.profiler import intake
 from askwho.shared.store import dead_letters
 from tests.support.forum import NOON, answer, event, question, simulated
 
@@ -38,9 +38,9 @@ def test_only_their_own_dead_letters_go(embedded, database_url):
     }
     deployment = embedded(model="tags", database=database_url)
     with deployment.database.write() as connection:
-        now = datetime.now(UTC)
         dead_letters.add(
-            connection, [DeadLetter(name, "bad", p, now) for name, p in payloads.items()]
+            connection,
+            [intake.refuse(intake.Message(p, name, NOON), "bad") for name, p in payloads.items()],
         )
     deployment.send(event("erase", NOON, user_id="42"))
     kept = deployment.read(lambda connection: {d.origin for d in dead_letters.listed(connection)})

@@ -27,7 +27,7 @@ VALID = [
     {"type": "user", "user_id": 7, "away_until": "9999-12-31T23:59:59-05:00", "groups": []},
 ]
 INVALID = [
-    (QUESTION | {"title": None}, "one of `title`, `body` and `tags`"),
+    (QUESTION | {"title": None}, "one of `title`, `body`, `tags` and `audience`"),
     (QUESTION | {"question_id": ""}, "question_id"),
     (QUESTION | {"question_id": "x" * 257}, "question_id"),
     (QUESTION | {"question_id": "a\0b"}, "question_id"),

@@ -2,12 +2,11 @@
 
 import lzma
 import tempfile
-from datetime import UTC, datetime
 from pathlib import Path
 
 from askwho import Recommender
 from askwho.services.jobs import backup
-from askwho.shared.contracts.dead_letters import DeadLetter
+from askwho.services.profiler import intake
 from askwho.shared.store import communities, dead_letters, schema
 from askwho.shared.store.database import Database
 from askwho.shared.store.notes import Notes
@@ -42,7 +41,9 @@ if __name__ == "__main__":
             communities.set_mode(database, "quiet", "shadow", 10)
             Notes(database).put("default", "category", b"public")
             with database.write() as connection:
-                at = datetime.fromtimestamp(NOON, UTC)
-                dead_letters.add(connection, [DeadLetter("questions/0/0", "not JSON", b"\xff", at)])
+                dead_letters.add(
+                    connection,
+                    [intake.refuse(intake.Message(b"\xff", "questions/0/0", NOON), "not JSON")],
+                )
             backup.export(database, f"{stem}.jsonl.xz")
         Path(f"{stem}.db.xz").write_bytes(lzma.compress(Path(file).read_bytes()))

@@ -1,6 +1,5 @@
 """One contract for both databases."""
 
-import json
 import lzma
 from pathlib import Path
 
@@ -12,13 +11,13 @@ from alembic.runtime.migration import MigrationContext
 from askwho import AskwhoError, Recommender
 from askwho.services.core.service import Context
 from askwho.services.jobs import backup
+from askwho.services.query import records
 from askwho.shared.settings import Settings
 from askwho.shared.store import (
     communities,
     dead_letters,
     invitations,
     journal,
-    ledger,
     people,
     schema,
     snapshots,
@@ -113,13 +112,10 @@ def test_what_each_release_stored_is_all_there(version, kind, tmp_path):
             assert journal.threads(connection, "default", ["solved"])["solved"].accepted == "best"
             assert communities.get(connection, "quiet").mode == "shadow"
             assert [letter.payload for letter in dead_letters.listed(connection)] == [b"\xff"]
-            assert (
-                json.loads(ledger.records_of(connection, "default", "open")[0][0])["experts"][0][
-                    "user_id"
-                ]
-                == "ann"
-            )
-            assert invitations.loads(connection, "default", NOON, NOON + HOUR) == {"ann": 2}
+            assert records.of_question(connection, "default", "open")[0].experts[0].user_id == "ann"
+            assert invitations.loads(connection, "default", ["queued"], NOON, NOON + HOUR) == {
+                "ann": 2
+            }
             assert len(connection.execute(schema.outbox.select()).all()) == 2
         assert Notes(database).get("default", "category") == b"public"
     with Recommender(database=str(file), clock="event", waves="1,2@4h") as recommender:

@@ -14,7 +14,20 @@ const STATUSES = {
   asker_limit: ["Asker's limit"],
   holdout: ["Held out"],
   paused: ["Paused"],
+  withdrawn: ["Withdrawn"],
+  erased: ["Erased"],
 };
+
+const STATES = {
+  shadow: ["Shadow mode: not sent"],
+  queued: ["Being sent"],
+  refused: ["Not delivered: refused", "warn"],
+  withdrawn: ["Not sent: withdrawn"],
+  expired: ["Not delivered: expired", "warn"],
+};
+
+/** What became of an invitation, unless it was delivered. */
+export const statePill = (state) => state in STATES && pill(...STATES[state]);
 
 export function title({ question_id, visibility, title }) {
   const kind = { public: "Question", restricted: "Restricted question", deleted: "Deleted question" };
@@ -28,7 +41,9 @@ export const invited = (records) => records.flatMap(({ experts }) => experts.map
 
 export const outcome = (record, tags = []) =>
   h(".row.faint",
-    pill(...(STATUSES[record.status] ?? [record.status])),
+    record.experts.length > 0 && record.experts.every(({ state }) => state)
+      ? pill("Reached nobody", "warn")
+      : pill(...(STATUSES[record.status] ?? [record.status])),
     record.shadow && pill("Shadow mode"),
     record.wave > 1 && pill(`Wave ${record.wave}`),
     tags.length > 0 && chips(tags.slice(0, 5)),
@@ -39,11 +54,11 @@ export const outcome = (record, tags = []) =>
 export function expertList(visit, experts, { answerers = [], brief = false } = {}) {
   const reason = ({ text: words, question_id: id }) =>
     h("li", id && !brief ? h("a", { href: visit.address("question", { id }) }, text(words)) : text(words));
-  const expert = ({ user_id, score, reasons }) =>
+  const expert = ({ user_id, score, reasons, state }) =>
     h("li.expert",
       h(".chance", { title: "The chance that they answer, given that someone does" }, percent(score), bar(score)),
       h("div",
-        h(".row", visit.person(user_id), answerers.includes(user_id) && pill("Answered", "good")),
+        h(".row", visit.person(user_id), statePill(state), answerers.includes(user_id) && pill("Answered", "good")),
         h("ul.reasons.faint", (brief ? reasons.slice(0, 1) : reasons).map(reason)),
       ),
     );

@@ -1,14 +1,12 @@
 """Heartbeats, and what the Live page makes of them."""
 
-from datetime import UTC, datetime
-
 import pytest
 from sqlalchemy import func, select
 
 from askwho.services.gateway.console.live import live
 from askwho.services.monitoring.heartbeat import Heartbeat
+from askwho.services.profiler import intake
 from askwho.shared import metrics
-from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.store import dead_letters
 from askwho.shared.store.database import Database
 from askwho.shared.store.schema import workers
@@ -88,7 +86,7 @@ def test_beats_that_the_database_refused_go_with_the_next(database):
 
 def test_dead_letters_show_their_cause_and_never_their_bytes(database):
     letters = [
-        DeadLetter(f"questions/0/{n}", "not JSON", b"private", datetime.fromtimestamp(n, UTC))
+        intake.refuse(intake.Message(b"private", f"questions/0/{n}", n), "not JSON")
         for n in range(8)
     ]
     with database.write() as connection:

@@ -1,12 +1,12 @@
 """The console in headless Chromium, on a phone's screen."""
 
 import re
-from datetime import UTC, datetime
+import time
 
 import pytest
 from playwright.sync_api import expect
 
-from askwho.shared.contracts.dead_letters import DeadLetter
+from askwho.services.profiler import intake
 from askwho.shared.store import dead_letters, people
 from tests.support.forum import DAY, NOON, answer, event, names, question, regulars
 from tests.support.servers import Process
@@ -45,7 +45,9 @@ def test_users_text_stays_text_on_every_page(page, start_console):
         *past, question(hostile("id"), NOON, tag, title=f"New {title}"), community=community
     )
     with console.database.write() as connection:
-        letter = DeadLetter(hostile("origin"), hostile("cause"), b"", datetime.now(UTC))
+        letter = intake.refuse(
+            intake.Message(b"", hostile("origin"), time.time()), hostile("cause")
+        )
         dead_letters.add(connection, [letter])
 
     page.goto(console.url)

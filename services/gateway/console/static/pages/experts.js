@@ -18,9 +18,9 @@ export function experts(visit) {
   ];
 }
 
-function directory(visit, { now, people }) {
+function directory(visit, { now, people, shadow }) {
   if (!people.length) return notice("Nobody found", "People appear here once they have answered.");
-  return table(["Person", "Recent answers", "Last answer", "Invited in 7 days"], people.map((each) => [
+  return table(["Person", "Recent answers", "Last answer", shadow ? "Chosen in 7 days (shadow)" : "Invited in 7 days"], people.map((each) => [
     h(".row", visit.person(each.user_id, each.name), each.name && h("span.faint", text(each.user_id)), standing(each.preferences, now)),
     count(each.answers),
     ago(each.last_answer_at, now),

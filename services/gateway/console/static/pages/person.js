@@ -1,7 +1,7 @@
 import { barChart } from "../chart.js";
 import { card, chips, field, fill, form, h, heading, notice, pill, show, submitButton, text, tile } from "../dom.js";
 import { DAY, ago, count, day, iso, moment, plural } from "../format.js";
-import { mix, questionLink } from "../routing.js";
+import { mix, questionLink, statePill } from "../routing.js";
 import { standing } from "./experts.js";
 
 const SAVE_POLLS = 20;
@@ -36,8 +36,8 @@ const summary = (visit, record) => [
   h(".tiles",
     tile("Questions answered", count(record.answered)),
     tile("Last post", ago(record.last_post_at, record.now), record.last_post_at !== null && `${moment(record.last_post_at)} UTC`),
-    tile("Invited today", count(record.days.at(-1)), `of at most ${count(limitOf(visit, record))}`),
-    tile("Invited in 7 days", count(record.days.reduce((sum, each) => sum + each))),
+    tile(record.shadow ? "Chosen today, in shadow mode" : "Invited today", count(record.days.at(-1)), `of at most ${count(limitOf(visit, record))}`),
+    tile(record.shadow ? "Chosen in 7 days, in shadow mode" : "Invited in 7 days", count(record.days.reduce((sum, each) => sum + each))),
   ),
 ];
 
@@ -51,9 +51,9 @@ const profile = ({ topics, cluster }) => [
 
 function invitations(visit, { user_id, invitations }) {
   if (!invitations.length) return notice("None in the last seven days");
-  return h("ol.divided", invitations.map(({ at, question }) =>
+  return h("ol.divided", invitations.map(({ at, question, state }) =>
     h("li", questionLink(visit, question, { user: user_id }),
-      h(".row.faint", `${moment(at)} UTC`, question.answerers.includes(user_id) && pill("Answered", "good")))));
+      h(".row.faint", `${moment(at)} UTC`, statePill(state), question.answerers.includes(user_id) && pill("Answered", "good")))));
 }
 
 function settings(visit, record, changed) {
@@ -76,13 +76,11 @@ function settings(visit, record, changed) {
     const changes = Object.entries(wanted).filter(([name, value]) => value !== saved[name]);
     if (!changes.length) return "Nothing has changed.";
     const before = await visit.get("console/person", { user_id });
-    // The latest event wins, and on the events' clock the time of receipt would be far ahead.
-    const created_at = iso(Math.max(before.now, before.preferences.changed_at ?? 0) + 0.002);
-    await visit.post("events", { type: "user", user_id, created_at, ...Object.fromEntries(changes) });
+    await visit.post("events", { type: "user", user_id, ...Object.fromEntries(changes) });
     saved = wanted;
     for (let polls = 0; polls < SAVE_POLLS; polls++) {
       const after = await visit.get("console/person", { user_id });
-      if (after.preferences.changed_at !== before.preferences.changed_at) {
+      if (JSON.stringify(after.preferences) !== JSON.stringify(before.preferences)) {
         changed(after);
         return "Saved.";
       }

@@ -20,7 +20,7 @@ export function quality(visit) {
           hitRate(name, invited),
           hitRate(visit.simulated ? "Simulated baseline" : "Baseline", baseline),
           tile("Questions judged", count(questions), "routed, and since answered"),
-          tile("Invitations in 7 days", count(load.invitations), `to ${plural(load.people, "person", "people")}`),
+          tile(load.shadow ? "Shadow invitations in 7 days" : "Invitations in 7 days", count(load.invitations), `to ${plural(load.people, "person", "people")}`),
         ),
         card(name,
           "The share of answered questions that an invited person answered, over the last 200. The baseline " +

@@ -25,11 +25,12 @@ function whyNot(visit, { question_id, answerers }) {
   const answer = h(".stack.tight", { "aria-live": "polite" });
 
   async function explain(user_id) {
-    const [why] = await Promise.all([visit.get("why-not", { question_id, user_id }), visit.meet([user_id])]);
+    const why = await visit.get("why-not", { question_id, user_id });
+    await visit.meet([why.user_id]);
     const wave = ({ wave, text, score }) =>
       h("li", why.waves.length > 1 && `Wave ${wave}: `, text, score !== null && ` Their chance was ${percent(score)}.`);
     return h(".well",
-      h(".row", visit.person(user_id), why.invited ? pill("Invited", "good") : pill("Not invited")),
+      h(".row", visit.person(why.user_id), why.invited ? pill("Invited", "good") : pill("Not invited")),
       why.waves.length ? h("ul", why.waves.map(wave)) : h("p", why.text),
     );
   }
@@ -44,7 +45,7 @@ function whyNot(visit, { question_id, answerers }) {
   };
   if (user.value) submit();
   return card("Why not this person?", "From what was recorded when askwho decided.",
-    form(".row.fields", submit, field("User id", user), submitButton("Explain")),
+    form(".row.fields", submit, field("User id or name", user), submitButton("Explain")),
     answerers.length > 0 && h(".row", h("span.faint", "Answered by"), answerers.map(shortcut)),
     answer,
   );

@@ -1,0 +1,79 @@
+"""Holds back an edit that has overtaken its question, whose audience it doesn't name.
+
+Some producers put `updated_at` on every row, so such an event may also be all that ever comes.
+It then counts as the question after `edit_wait`. But where people have groups, one that can't be
+a whole row, having neither an author nor a `created_at`, waits for as long as it takes.
+"""
+
+from typing import TypeGuard
+
+from askwho.services.core.service import Context
+from askwho.shared.contracts.batches import Arrival
+from askwho.shared.contracts.events import Delete, Event, Question
+from askwho.shared.store import early_edits, journal
+from askwho.shared.store.database import Connection
+
+
+class EarlyEdits:
+    """Only the holder of the profiler's lease may use it. It must `commit` after each call."""
+
+    def __init__(self, context: Context, community: str, connection: Connection) -> None:
+        self._context, self._community = context, community
+        self._waiting = early_edits.question_ids(connection, community)
+        self._held: list[tuple[Arrival, float | None]] = []
+        self._released: set[str] = set()
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._held or self._released)
+
+    def admit(
+        self, connection: Connection, arrivals: list[Arrival], history: bool, has_groups: bool
+    ) -> list[Arrival]:
+        """What to journal now: these less early edits, plus the edits that waited for them."""
+        wait = 0 if history else self._context.settings.edit_wait  # history is in order
+        early = {a.event.question_id for a in arrivals if wait and _may_be_early(a.event)}
+        early -= journal.asked_among(connection, self._community, early)
+        if not early and not self._waiting:
+            return arrivals
+        admitted = []
+        for arrival in arrivals:
+            event = arrival.event
+            if _may_be_early(event) and event.question_id in early:
+                is_partial = has_groups and not (event.user_id or event.created_at)
+                self._held.append((arrival, None if is_partial else self._context.now() + wait))
+                self._waiting.add(event.question_id)
+                continue
+            admitted.append(arrival)
+            if isinstance(event, Question) or (isinstance(event, Delete) and not event.answer_id):
+                early.discard(event.question_id)
+                admitted += self._release(connection, event.question_id)
+        return admitted
+
+    def due(self, connection: Connection) -> list[Arrival]:
+        """The edits whose questions have not come in time."""
+        due = early_edits.question_ids(connection, self._community, self._context.now())
+        self._waiting |= due
+        return [arrival for id_ in sorted(due) for arrival in self._release(connection, id_)]
+
+    def commit(self, connection: Connection) -> None:
+        early_edits.remove(connection, self._community, self._released)
+        for arrival, due_at in self._held:
+            early_edits.add(connection, arrival, due_at)
+        self._held, self._released = [], set()
+
+    def _release(self, connection: Connection, question_id: str) -> list[Arrival]:
+        if question_id not in self._waiting:
+            return []
+        self._waiting.remove(question_id)
+        self._released.add(question_id)
+        own = [
+            held for held in self._held if getattr(held[0].event, "question_id", "") == question_id
+        ]
+        self._held = [held for held in self._held if held not in own]
+        stored = early_edits.of_question(connection, self._community, question_id)
+        return [*stored, *(arrival for arrival, _ in own)]
+
+
+def _may_be_early(event: Event) -> TypeGuard[Question]:
+    return type(event) is Question and event.audience is None and event.is_edit
