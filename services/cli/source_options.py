@@ -1,4 +1,4 @@
-"""The SOURCE argument, which every command that reads history takes alike."""
+"""The SOURCE argument and its options, shared by every command that reads history."""
 
 import argparse
 import sys

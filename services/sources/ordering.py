@@ -1,4 +1,4 @@
-"""Puts any number of events in time order, in bounded memory."""
+"""Sorts events by time in bounded memory: an external sort in a temporary SQLite database."""
 
 import sqlite3
 from collections import Counter
@@ -36,29 +36,29 @@ def in_time_order(events: Iterable[Event], counts: Counter[str]) -> Iterator[Ite
     `updated_at`. An event without `created_at` follows the one before it, and is given its time.
     """
     with scratch_database(_SCHEMA, page_size=32768) as database:
-        spool = _Spool(database, counts)
-        spool.fill(events)
-        yield spool.drain()
+        sort = _ExternalSort(database, counts)
+        sort.add_all(events)
+        yield sort.sorted_events()
 
 
-class _Spool:
+class _ExternalSort:
     def __init__(self, database: sqlite3.Connection, counts: Counter[str]) -> None:
         self._database = database
         self._counts = counts
         self._is_sorted = True
         self._has_edits = False
 
-    def fill(self, events: Iterable[Event]) -> None:
+    def add_all(self, events: Iterable[Event]) -> None:
         rows = self._rows(events)
         while batch := list(islice(rows, _BATCH_ROWS)):
             self._database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", batch)
 
-    def drain(self) -> Iterator[Event]:
+    def sorted_events(self) -> Iterator[Event]:
         order = "rowid"
         if self._has_edits:
             self._database.executescript(_MOVE_EDITS)
         if self._has_edits or not self._is_sorted:
-            # Sorting an index leaves the text where it lies.
+            # An index sorts the times without copying the events' text.
             self._database.execute("CREATE INDEX times ON events (at)")
             order = "at, rowid"
         decode = msgspec.msgpack.Decoder(Event).decode

@@ -1,4 +1,4 @@
-"""Recognises each source and hands it to its reader."""
+"""Detects each source's format from its first bytes, and calls the reader for that format."""
 
 import logging
 import re
@@ -16,7 +16,12 @@ from askwho.services.connectors.core.read_stats import ReadStats, UnrecognisedEr
 from askwho.services.connectors.core.scratch import scratch_database
 from askwho.services.connectors.discourse.history import TopicReader
 from askwho.services.connectors.discourse.translation import Translation
-from askwho.services.connectors.files.archives import HEAD_BYTES, File, files_in, readable
+from askwho.services.connectors.files.archives import (
+    HEAD_BYTES,
+    File,
+    files_in,
+    reporting_read_errors,
+)
 from askwho.services.connectors.files.event_files import events_in_array, events_in_lines
 from askwho.services.connectors.stackexchange import dump
 from askwho.services.connectors.stackexchange.cells import DateOrder
@@ -100,7 +105,7 @@ class _Reader:
             for file in files:
                 found = True
                 try:
-                    with readable(file.name):
+                    with reporting_read_errors(file.name):
                         yield from self._file(file, tables)
                 except UnrecognisedError as error:
                     if not file.is_member:

@@ -1,4 +1,4 @@
-"""The count of what was read from a source, and of what wasn't, and why."""
+"""Counts the events read from a source and the rows skipped, and logs each bad row."""
 
 import logging
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Tables that may outgrow memory."""
+"""Opens a temporary SQLite database, for tables that may outgrow memory."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ PRAGMA journal_mode = OFF;
 
 @contextmanager
 def scratch_database(schema: str, page_size: int = 4096) -> Iterator[sqlite3.Connection]:
-    """A private database that spills past 32 MB to a nameless file, which no crash can leave."""
+    """A database in memory up to 32 MB, and then in an unlinked file, which no crash leaves."""
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
             database.executescript(f"PRAGMA page_size = {page_size};{_SETUP}{schema}")

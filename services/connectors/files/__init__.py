@@ -1,1 +1,1 @@
-"""Files, folders and archives, and askwho's own event files."""
+"""Reads folders, archives, compressed files and askwho's own event files."""

@@ -1,4 +1,4 @@
-"""Finds the plain files in a source: inside folders, archives and compression."""
+"""Lists the files of a source, unpacking folders, archives and compression by magic number."""
 
 import bz2
 import gzip
@@ -19,7 +19,7 @@ from askwho.services.connectors.core.read_stats import ReadStats, one_line
 from askwho.shared.errors import AskwhoError
 
 HEAD_BYTES = 64 * 1024
-_MAX_LAYERS = 3
+_MAX_NESTING = 3
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\x00": lzma.open,
@@ -30,7 +30,7 @@ _SUFFIXES = {
     *(".gz", ".xz", ".bz2", ".tar", ".tgz", ".zip", ".7z"),
 }
 _UNUSED_TABLES = {"badges", "posthistory", "postlinks", "tags"}
-_DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
+_READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
 
 
 class File(NamedTuple):
@@ -45,10 +45,10 @@ class File(NamedTuple):
 def files_in(source: str, stats: ReadStats) -> Generator[File, None, None]:
     """The files of a path, or of standard input for `-`."""
     if source == "-":
-        with readable("standard input"):
-            yield from _unpack(_opened("standard input", sys.stdin.buffer, False), None, stats)
+        with reporting_read_errors("standard input"):
+            yield from _unpack(_with_head("standard input", sys.stdin.buffer, False), None, stats)
         return
-    with readable(source):
+    with reporting_read_errors(source):
         root = Path(source)
         is_folder = root.is_dir()
         paths = _paths_under(root, stats) if is_folder else [root]
@@ -57,17 +57,17 @@ def files_in(source: str, stats: ReadStats) -> Generator[File, None, None]:
         desc="Reading", total=size, unit="B", unit_scale=True, disable=None, leave=False
     ) as bar:
         for path in paths:
-            with readable(str(path)), path.open("rb") as stream:
-                file = _opened(str(path), stream, is_folder, bar.update)
+            with reporting_read_errors(str(path)), path.open("rb") as stream:
+                file = _with_head(str(path), stream, is_folder, bar.update)
                 yield from _unpack(file, stream, stats)
 
 
 @contextmanager
-def readable(name: str) -> Iterator[None]:
+def reporting_read_errors(name: str) -> Iterator[None]:
     """Turn a missing, damaged or truncated file into an `AskwhoError`."""
     try:
         yield
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         cause = getattr(error, "strerror", None) or f"it is truncated or damaged ({error})"
         raise AskwhoError(one_line(f"can't read {name}: {cause}")) from None
 
@@ -91,25 +91,25 @@ def _is_wanted(member: str, stats: ReadStats) -> bool:
 
 
 def _unpack(
-    file: File, on_disk: IO[bytes] | None, stats: ReadStats, layers: int = 0
+    file: File, on_disk: IO[bytes] | None, stats: ReadStats, depth: int = 0
 ) -> Iterator[File]:
-    if layers > _MAX_LAYERS:
-        raise AskwhoError(f"{file.name} is packed more than {_MAX_LAYERS} times over")
+    if depth > _MAX_NESTING:
+        raise AskwhoError(f"{file.name} is packed more than {_MAX_NESTING} times over")
     for magic, opener in _COMPRESSIONS.items():
         if file.head.startswith(magic):
             with opener(file.stream) as plain:
-                inner = _opened(file.name, plain, file.is_member)
-                yield from _unpack(inner, None, stats, layers + 1)
+                inner = _with_head(file.name, plain, file.is_member)
+                yield from _unpack(inner, None, stats, depth + 1)
             return
     if file.head[257:263] in (b"ustar\x00", b"ustar ") and b"\x00" in file.head[:100]:
         members = _tar_members(file.stream, stats)
     elif file.head.startswith((b"7z\xbc\xaf\x27\x1c", b"PK\x03\x04")):
-        members = _indexed_members(file, on_disk, stats)
+        members = _zip_or_7z_members(file, on_disk, stats)
     else:
         yield file
         return
     for name, stream in members:
-        yield from _unpack(_opened(f"{file.name}/{name}", stream, True), None, stats, layers + 1)
+        yield from _unpack(_with_head(f"{file.name}/{name}", stream, True), None, stats, depth + 1)
 
 
 def _tar_members(stream: IO[bytes], stats: ReadStats) -> Iterator[tuple[str, IO[bytes]]]:
@@ -123,7 +123,7 @@ def _tar_members(stream: IO[bytes], stats: ReadStats) -> Iterator[tuple[str, IO[
         pass
 
 
-def _indexed_members(
+def _zip_or_7z_members(
     file: File, on_disk: IO[bytes] | None, stats: ReadStats
 ) -> Iterator[tuple[str, IO[bytes]]]:
     if on_disk is None or not on_disk.seekable():
@@ -146,15 +146,15 @@ def _indexed_members(
         raise OSError(0, str(error)) from None
 
 
-def _opened(
+def _with_head(
     name: str, stream: IO[bytes], is_member: bool, advance: Callable[[int], object] = int
 ) -> File:
     head = stream.read(HEAD_BYTES)
-    whole = io.BufferedReader(_Rejoined(head, stream, advance), HEAD_BYTES)
+    whole = io.BufferedReader(_PrefixedStream(head, stream, advance), HEAD_BYTES)
     return File(name, head, whole, is_member)
 
 
-class _Rejoined(io.RawIOBase):
+class _PrefixedStream(io.RawIOBase):
     """A stream with the bytes that were taken from its start put back; a pipe can't seek."""
 
     def __init__(self, head: bytes, rest: IO[bytes], advance: Callable[[int], object]) -> None:

@@ -1,4 +1,4 @@
-"""Reads askwho's own format: one JSON event a line."""
+"""Reads askwho's own events from JSON Lines or from a JSON array."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator

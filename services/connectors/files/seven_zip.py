@@ -1,4 +1,4 @@
-"""Reads .7z archives, in which Stack Exchange publishes its dumps."""
+"""Unpacks .7z archives, in which Stack Exchange publishes its dumps, with py7zr."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 
 def members(stream: IO[bytes], is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, IO[bytes]]]:
-    """The wanted members, unpacked to nameless files. Raises `OSError` for a bad archive."""
+    """The wanted members, each in a temporary file. Raises `OSError` for a bad archive."""
     with ExitStack() as stack:
         for name, content in _extract(stream, is_wanted, stack).items():
             with content:

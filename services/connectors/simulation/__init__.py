@@ -1,1 +1,1 @@
-"""The simulated community of the demo and the tests."""
+"""Simulates a community, for the demo and the tests."""

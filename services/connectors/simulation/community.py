@@ -1,4 +1,7 @@
-"""An endless, seeded, simulated community. It shows askwho at work; it measures nothing."""
+"""A seeded discrete-event simulation of a community, whose questions are a Poisson process.
+
+It is for demonstrations and tests, and says nothing about the quality of a ranker.
+"""
 
 import heapq
 from collections.abc import Iterator
@@ -58,54 +61,53 @@ def simulate(
 class _Person:
     user_id: str
     subjects: tuple[Subject, ...]
-    keenness: float
+    activity: float
     day_starts: float
 
-    def wait(self, at: float) -> float:
-        """Seconds from `at` until this person is at work."""
+    def seconds_until_work(self, at: float) -> float:
         into_day = (at - self.day_starts) % DAY
         return 0 if into_day < 10 * HOUR else DAY - into_day
 
-    def pull(self, subject: Subject, at: float) -> float:
-        """How strongly a question draws this person."""
+    def answer_weight(self, subject: Subject, at: float) -> float:
+        """The relative probability that this person answers a question on `subject`."""
         knows = 1 if subject in self.subjects else 0.01
-        return self.keenness * knows * (0.3 if self.wait(at) else 1)
+        return self.activity * knows * (0.3 if self.seconds_until_work(at) else 1)
 
 
 class _Community:
     def __init__(self, random: Random, start: float, people: int, name: str) -> None:
         self._random = random
         self._name = name
-        self._due: list[tuple[float, int, Event]] = []
+        self._queue: list[tuple[float, int, Event]] = []
         self._order = count()
         self._post_numbers = count(1)
         self._person_numbers = count(1)
-        self._expert_seats = max(people // 3, 2)
-        self._people = [self._arrive(seat, start) for seat in range(people)]
+        self._expert_slots = max(people // 3, 2)
+        self._people = [self._new_person(slot, start) for slot in range(people)]
 
     def run(self, at: float, questions_per_day: float) -> Iterator[Event]:
         while True:
             at += self._random.expovariate(questions_per_day / DAY)
-            while self._due and self._due[0][0] <= at:
-                yield heapq.heappop(self._due)[2]
+            while self._queue and self._queue[0][0] <= at:
+                yield heapq.heappop(self._queue)[2]
             if self._random.random() < 0.03:
-                seat = self._random.randrange(len(self._people))
-                self._people[seat] = self._arrive(seat, at)
+                slot = self._random.randrange(len(self._people))
+                self._people[slot] = self._new_person(slot, at)
             self._ask(at)
 
-    def _plan(self, kind: type[Event], at: float, **fields: Any) -> None:
+    def _schedule(self, kind: type[Event], at: float, **fields: Any) -> None:
         event = kind(community=self._name, created_at=datetime.fromtimestamp(at, UTC), **fields)
-        heapq.heappush(self._due, (seconds(event.created_at), next(self._order), event))
+        heapq.heappush(self._queue, (seconds(event.created_at), next(self._order), event))
 
-    def _arrive(self, seat: int, at: float) -> _Person:
+    def _new_person(self, slot: int, at: float) -> _Person:
         random = self._random
         animal, number = random.choice(_ANIMALS), next(self._person_numbers)
         user_id = f"sim-{animal}-{number}"
-        if seat >= self._expert_seats:
+        if slot >= self._expert_slots:
             return _Person(user_id, (), 0, 0)
-        # A seat keeps its first subject, so that no subject is left without an expert.
-        subjects = (SUBJECTS[seat % len(SUBJECTS)], *random.sample(SUBJECTS, random.randrange(2)))
-        self._plan(User, at, user_id=user_id, name=f"Simulated {animal} {number}")
+        # A slot keeps its first subject, so that no subject is left without an expert.
+        subjects = (SUBJECTS[slot % len(SUBJECTS)], *random.sample(SUBJECTS, random.randrange(2)))
+        self._schedule(User, at, user_id=user_id, name=f"Simulated {animal} {number}")
         return _Person(user_id, subjects, random.lognormvariate(0, 0.8), random.uniform(0, DAY))
 
     def _ask(self, at: float) -> None:
@@ -113,7 +115,7 @@ class _Community:
         asker, subject = random.choice(self._people), random.choice(SUBJECTS)
         question_id = f"sim-{next(self._post_numbers)}"
         words = {"thing": random.choice(subject.things), "trouble": random.choice(subject.troubles)}
-        self._plan(
+        self._schedule(
             Question,
             at,
             question_id=question_id,
@@ -134,10 +136,10 @@ class _Community:
             solved |= good
 
     def _answerers(self, asker: _Person, subject: Subject, at: float) -> list[_Person]:
-        experts = [person for person in self._people[: self._expert_seats] if person is not asker]
-        pulls = [expert.pull(subject, at) for expert in experts]
+        experts = [person for person in self._people[: self._expert_slots] if person is not asker]
+        weights = [expert.answer_weight(subject, at) for expert in experts]
         wanted = self._random.choices((0, 1, 2, 3), (12, 55, 25, 8))[0]
-        return list(dict.fromkeys(self._random.choices(experts, pulls, k=wanted)))
+        return list(dict.fromkeys(self._random.choices(experts, weights, k=wanted)))
 
     def _answer(
         self,
@@ -151,12 +153,12 @@ class _Community:
         solves: bool,
     ) -> None:
         random = self._random
-        at = self._after(asked_at + expert.wait(asked_at), 0.5 * HOUR)
+        at = self._after(asked_at + expert.seconds_until_work(asked_at), 0.5 * HOUR)
         answer_id = f"sim-{next(self._post_numbers)}"
         ids = {"question_id": question_id, "answer_id": answer_id}
-        self._plan(Answer, at, user_id=expert.user_id, body=body, **ids)
+        self._schedule(Answer, at, user_id=expert.user_id, body=body, **ids)
         if random.random() < 0.3:
-            self._plan(
+            self._schedule(
                 Comment,
                 self._after(at, HOUR),
                 comment_id=f"sim-{next(self._post_numbers)}",
@@ -166,9 +168,9 @@ class _Community:
         for number in range(random.randrange(5 if good else 2)):
             value = 1 if good or random.random() < 0.6 else -1
             vote_id = f"{answer_id}-vote-{number}"
-            self._plan(Vote, self._after(at, 4 * HOUR), vote_id=vote_id, value=value, **ids)
+            self._schedule(Vote, self._after(at, 4 * HOUR), vote_id=vote_id, value=value, **ids)
         if solves and random.random() < 0.8:
-            self._plan(Accept, self._after(at, 2 * HOUR), **ids)
+            self._schedule(Accept, self._after(at, 2 * HOUR), **ids)
 
     def _after(self, at: float, mean: float) -> float:
         return at + 30 + self._random.expovariate(1 / mean)

@@ -1,4 +1,4 @@
-"""What the simulated community talks about. Any thing of a subject fits any of its sentences."""
+"""The simulated community's vocabulary. A subject's phrases fit all of the text templates."""
 
 from typing import NamedTuple
 

@@ -1,1 +1,1 @@
-"""Stack Exchange's tables, from a dump's XML or from CSV."""
+"""Reads Stack Exchange's tables, from a dump's XML or from CSV."""

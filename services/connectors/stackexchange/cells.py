@@ -1,4 +1,4 @@
-"""Reads ids, numbers and dates as databases and spreadsheets rewrite them.
+"""Parses CSV cells: ids, numbers and dates, as databases and spreadsheets format them.
 
 Each function raises `ValueError` with a message for the user rather than guess.
 """
@@ -7,12 +7,14 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from askwho.shared.time_units import DAY
+
 DateOrder = Literal["dmy", "mdy"]
 
-_WITH_POINT = re.compile(r"(-?\d+)[.,]0{1,2}")
-_GROUPED = re.compile(r"-?\d{1,3}(?:[,\s'’]\d{3})+|-?\d{1,3}(?:\.\d{3}){2,}")
+_ZERO_FRACTION = re.compile(r"(-?\d+)[.,]0{1,2}")
+_THOUSANDS = re.compile(r"-?\d{1,3}(?:[,\s'’]\d{3})+|-?\d{1,3}(?:\.\d{3}){2,}")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d{1,2})?", re.IGNORECASE)
-_TWO_WAYS = re.compile(r"\D*(\d\d?)([-/. ]) ?(\d\d?)\2 ?\d{2,4}(?![\d:])")
+_DAY_AND_MONTH = re.compile(r"\D*(\d\d?)([-/. ]) ?(\d\d?)\2 ?\d{2,4}(?![\d:])")
 # dateutil reads UTC+3 as POSIX does, three hours behind; people mean ahead.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT)(?=[-+])")
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
@@ -27,9 +29,9 @@ def identifier(text: str) -> str:
     """
     if text.isdecimal():
         return text if text.isascii() else str(int(text))
-    if match := _WITH_POINT.fullmatch(text):
+    if match := _ZERO_FRACTION.fullmatch(text):
         return match[1]
-    if _GROUPED.fullmatch(text):
+    if _THOUSANDS.fullmatch(text):
         return re.sub(r"[^-\d]", "", text)
     if text.startswith("#") or (_NUMBER.fullmatch(text) and not text[1:].isdecimal()):
         raise ValueError("isn't a whole number in full; format the column as text")
@@ -47,8 +49,8 @@ def whole_number(text: str) -> str:
 
 
 def possible_orders(text: str) -> set[DateOrder] | None:
-    """The orders in which a date like 01/02/2024 can be read; None if the order is no matter."""
-    match = _TWO_WAYS.match(text)
+    """The orders in which a date like 01/02/2024 can be read; None if it has no such form."""
+    match = _DAY_AND_MONTH.match(text)
     if not match or int(match[1]) == int(match[3]):
         return None
     if match[2] == "." or int(match[1]) > 12:
@@ -63,18 +65,18 @@ def iso_date(text: str, order: DateOrder | None) -> str:
     ('2024-02-01T15:04:00', '2024-02-01T12:00:00+00:00')
     """
     if _SERIAL.fullmatch(text):
-        seconds = round(float(text.replace(",", ".")) * 86400)
+        seconds = round(float(text.replace(",", ".")) * DAY)
         return (datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=seconds)).isoformat()
     if _UNIX.fullmatch(text):
         return datetime.fromtimestamp(float(text), UTC).isoformat()
     try:
         datetime.fromisoformat(text)
     except ValueError:
-        return _written_date(text, order).isoformat()
+        return _free_form_date(text, order).isoformat()
     return text
 
 
-def _written_date(text: str, order: DateOrder | None) -> datetime:
+def _free_form_date(text: str, order: DateOrder | None) -> datetime:
     from dateutil.parser import parse
 
     if (orders := possible_orders(text)) and order not in orders:
@@ -82,7 +84,7 @@ def _written_date(text: str, order: DateOrder | None) -> datetime:
     text = _ZONE_BEFORE_OFFSET.sub("", text[:100])
     day_first = order == "dmy" and bool(orders)
     try:
-        # What the text lacks comes from `default`, so two readings differ unless it is whole.
+        # What the text lacks comes from `default`, so two parses agree only on a full date.
         first, second = (
             parse(text, default=datetime(n, n, n), dayfirst=day_first, tzinfos=_offset)  # noqa: DTZ001
             for n in (4, 8)

@@ -1,4 +1,4 @@
-"""Reads a table from CSV as people save it, into the rows that the dump would have."""
+"""Reads a Stack Exchange table from CSV, detecting its header, delimiter and date order."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ _MAX_LINE_LENGTH = 4 * MAX_EVENT_BYTES
 _MAX_UNDECIDED_ROWS = 100_000
 _SPELLINGS = {name.lower(): name for name in chain.from_iterable(COLUMNS.values())}
 _TEXT = {"Title", "Body", "Tags", "DisplayName"}
-_DISPENSABLE = {"Score", "AcceptedAnswerId", "ClosedDate"}
+_OPTIONAL = {"Score", "AcceptedAnswerId", "ClosedDate"}
 _MISSING = {"", "null", "nan", "nat", "na", "n/a", "none", "\\n"}
 
 
@@ -28,21 +28,21 @@ def csv_rows(
 ) -> Iterator[Row]:
     """The rows below the first line that has a known table's columns."""
     for (table, line, row), decided in _with_date_order(name, _rows(name, stream, stats), order):
-        plain = {}
+        normalised = {}
         for column, text in row.items():
             try:
-                plain[column] = _plain(column, text, decided)
+                normalised[column] = _normalised(column, text, decided)
             except ValueError as error:
-                is_kept = column in _DISPENSABLE
+                is_kept = column in _OPTIONAL
                 cause = f"{column} {text[:50]!r} {error}{is_kept * '; the rest of the row is kept'}"
                 stats.bad(f"{name}, line {line}", cause)
                 if not is_kept:
                     break
         else:
-            yield table, line, plain
+            yield table, line, normalised
 
 
-def _plain(column: str, text: str, order: DateOrder | None) -> str:
+def _normalised(column: str, text: str, order: DateOrder | None) -> str:
     if column in _TEXT:
         return text
     if column.endswith("Date"):
@@ -55,20 +55,24 @@ def _with_date_order(
 ) -> Iterator[tuple[Row, DateOrder | None]]:
     """Rows with a date like 01/02/2024 wait until another shows which number is the day."""
     waiting: list[Row] = []
-    doubt = ""
+    first_ambiguous = ""
     for row in rows:
         for column, text in row[2].items() if order is None else ():
             if column.endswith("Date") and (orders := cells.possible_orders(text)):
                 order = orders.pop() if len(orders) == 1 else order
-                doubt = doubt or f"{name}, line {row[1]}: {column} {text[:50]!r}"
+                first_ambiguous = (
+                    first_ambiguous or f"{name}, line {row[1]}: {column} {text[:50]!r}"
+                )
         waiting.append(row)
-        if order or not doubt:
+        if order or not first_ambiguous:
             yield from ((row, order) for row in waiting)
             waiting.clear()
         elif len(waiting) > _MAX_UNDECIDED_ROWS:
             break
     if waiting:
-        raise AskwhoError(f"{doubt} is ambiguous: say --date-order dmy or --date-order mdy")
+        raise AskwhoError(
+            f"{first_ambiguous} is ambiguous: say --date-order dmy or --date-order mdy"
+        )
 
 
 def _rows(name: str, stream: IO[bytes], stats: ReadStats) -> Iterator[Row]:

@@ -1,4 +1,8 @@
-"""Turns Stack Exchange's tables into events, each at the time that it could have been known."""
+"""Converts Stack Exchange's tables to events, joining them in a temporary SQLite database.
+
+A dump holds final values. Each event is dated when it could first have been known, so that an
+evaluation doesn't see the future.
+"""
 
 import re
 import sqlite3
@@ -12,7 +16,7 @@ from askwho.services.connectors.stackexchange.tables import Row
 from askwho.shared.contracts.events import Event
 from askwho.shared.errors import InvalidEventError
 
-# Votes and comments name only a post, which may lie in a later file; they wait here for it.
+# Votes and comments name only a post, which may be in a later file, so they are stored first.
 SCHEMA = """
 CREATE TABLE posts (
     id TEXT PRIMARY KEY, question TEXT, at REAL, owner TEXT, score INT, accepted TEXT
@@ -60,15 +64,15 @@ class Dump:
 
     def read(self, name: str, rows: Iterable[Row]) -> Iterator[Event]:
         """The posts of one file. What needs the other tables is kept for `finish`."""
-        keepers = {"votes": self._keep_vote, "comments": self._keep_comment}
+        stores = {"votes": self._store_vote, "comments": self._store_comment}
         for table, line, row in rows:
             try:
                 if table == "posts":
                     yield from self._post(row)
                 elif table == "users":
-                    self._keep_user(row)
+                    self._store_user(row)
                 else:
-                    keepers[table](row, f"{name}, line {line}")
+                    stores[table](row, f"{name}, line {line}")
             except KeyError as error:
                 self._stats.bad(f"{name}, line {line}", f"the row has no {error.args[0]}")
             except (ValueError, OverflowError, InvalidEventError) as error:
@@ -82,12 +86,12 @@ class Dump:
         if not self._has_votes:
             yield from self._scores()
         for user_id, name, at in self._execute(_NAMES):
-            yield build("user", self._community, _moment(at), user_id=user_id, name=name)
+            yield build("user", self._community, _datetime(at), user_id=user_id, name=name)
 
     def _post(self, row: dict[str, str]) -> list[Event]:
         post_id, at = row["Id"], _date(row, "CreationDate")
         kind = row.get("PostTypeId") or (_ANSWER if "ParentId" in row else _QUESTION)
-        owner, body = _person(row.get("OwnerUserId")), row.get("Body")
+        owner, body = _human_id(row.get("OwnerUserId")), row.get("Body")
         ids = {"question_id": row["ParentId"] if kind == _ANSWER else post_id}
         score, accepted = 0, ""
         if kind == _ANSWER:
@@ -109,9 +113,9 @@ class Dump:
         if "DeletionDate" in row:
             events.append(build("delete", self._community, _date(row, "DeletionDate"), **ids))
         record = (post_id, ids["question_id"], at.timestamp(), owner or "", score, accepted)
-        return events if self._keep_post(record) else self._leave_out("repeated posts")
+        return events if self._store_post(record) else self._leave_out("repeated posts")
 
-    def _keep_post(self, record: tuple[Any, ...]) -> bool:
+    def _store_post(self, record: tuple[Any, ...]) -> bool:
         if self._execute("INSERT OR IGNORE INTO posts VALUES (?, ?, ?, ?, ?, ?)", record).rowcount:
             return True
         (at,) = self._execute("SELECT at FROM posts WHERE id = ?", record[:1]).fetchone()
@@ -120,7 +124,7 @@ class Dump:
             raise ValueError(f"another post has the Id {record[0]}; read one site at a time")
         return False
 
-    def _keep_vote(self, row: dict[str, str], place: str) -> None:
+    def _store_vote(self, row: dict[str, str], place: str) -> None:
         kind = row["VoteTypeId"]
         self._has_votes |= kind in _VOTE_VALUES
         if kind != _ACCEPT and kind not in _VOTE_VALUES:
@@ -132,12 +136,12 @@ class Dump:
         record = (row["Id"], row["PostId"], kind, at.timestamp(), place)
         self._execute("INSERT INTO votes VALUES (?, ?, ?, ?, ?)", record)
 
-    def _keep_comment(self, row: dict[str, str], place: str) -> None:
+    def _store_comment(self, row: dict[str, str], place: str) -> None:
         at = _date(row, "CreationDate").timestamp()
-        record = (row["Id"], row["PostId"], _person(row.get("UserId")), at, place)
+        record = (row["Id"], row["PostId"], _human_id(row.get("UserId")), at, place)
         self._execute("INSERT INTO comments VALUES (?, ?, ?, ?, ?)", record)
 
-    def _keep_user(self, row: dict[str, str]) -> None:
+    def _store_user(self, row: dict[str, str]) -> None:
         record = (row["Id"], row.get("DisplayName", "")[:256] or None)
         self._execute("INSERT OR IGNORE INTO users VALUES (?, ?)", record)
 
@@ -149,10 +153,10 @@ class Dump:
             elif question_id == post:
                 self._leave_out("votes on questions")
             elif kind == _ACCEPT:
-                yield from self._checked(place, "accept", at, ids)
+                yield from self._event_or_bad_row(place, "accept", at, ids)
             else:
                 vote = {"vote_id": vote_id, "value": _VOTE_VALUES[kind]}
-                yield from self._checked(place, "vote", at, ids | vote)
+                yield from self._event_or_bad_row(place, "vote", at, ids | vote)
 
     def _comments(self) -> Iterator[Event]:
         for place, comment_id, user_id, at, question_id in self._execute(_COMMENTS):
@@ -162,26 +166,30 @@ class Dump:
                 self._leave_out("comments without an author")
             else:
                 fields = {"comment_id": comment_id, "question_id": question_id, "user_id": user_id}
-                yield from self._checked(place, "comment", at, fields)
+                yield from self._event_or_bad_row(place, "comment", at, fields)
 
     def _undated_accepts(self) -> Iterator[Event]:
         for question_id, answer_id, answered_at in self._execute(_UNDATED_ACCEPTS):
             if answered_at is None:
                 self._leave_out("accepts of absent answers")
                 continue
-            at = known_by(_moment(answered_at), ACCEPT_DELAY)
+            at = known_by(_datetime(answered_at), ACCEPT_DELAY)
             yield build("accept", self._community, at, question_id=question_id, answer_id=answer_id)
 
     def _scores(self) -> Iterator[Event]:
         for answer_id, question_id, answered_at, score in self._execute(_SCORES):
-            at = known_by(_moment(answered_at), SCORE_DELAY).timestamp()
+            at = known_by(_datetime(answered_at), SCORE_DELAY).timestamp()
             fields = {"question_id": question_id, "answer_id": answer_id, "value": score}
             vote_id = f"score-{answer_id}"
-            yield from self._checked(f"post {answer_id}", "vote", at, fields | {"vote_id": vote_id})
+            yield from self._event_or_bad_row(
+                f"post {answer_id}", "vote", at, fields | {"vote_id": vote_id}
+            )
 
-    def _checked(self, place: str, kind: str, at: float, fields: dict[str, Any]) -> list[Event]:
+    def _event_or_bad_row(
+        self, place: str, kind: str, at: float, fields: dict[str, Any]
+    ) -> list[Event]:
         try:
-            return [build(kind, self._community, _moment(at), **fields)]
+            return [build(kind, self._community, _datetime(at), **fields)]
         except (ValueError, InvalidEventError) as error:
             self._stats.bad(place, error)
             return []
@@ -199,7 +207,7 @@ def _date(row: dict[str, str], column: str) -> datetime:
     return moment if moment.tzinfo else datetime.combine(moment, moment.time(), UTC)
 
 
-def _moment(at: float) -> datetime:
+def _datetime(at: float) -> datetime:
     return datetime.fromtimestamp(at, UTC)
 
 
@@ -210,6 +218,6 @@ def _score(row: dict[str, str]) -> int:
         raise ValueError(f"Score {row['Score'][:50]!r} isn't a whole number") from None
 
 
-def _person(user_id: str | None) -> str | None:
-    """Ids below zero belong to the site's own robots."""
+def _human_id(user_id: str | None) -> str | None:
+    """Ids below zero belong to the site's own bots."""
     return user_id if user_id and user_id[0] != "-" else None

@@ -1,4 +1,4 @@
-"""Streams the rows of a dump's XML file, and goes on past one that is malformed."""
+"""Streams the rows of a dump's XML file with expat, skipping any that is malformed."""
 
 from collections.abc import Iterator
 from pyexpat import ErrorString, ExpatError, ParserCreate, XMLParserType
@@ -9,8 +9,8 @@ from askwho.services.connectors.stackexchange.tables import COLUMNS, Row
 from askwho.shared.contracts.events import MAX_EVENT_BYTES
 from askwho.shared.errors import AskwhoError
 
-_PIECE_BYTES = 64 * 1024
-# Staying in one stage for a while keeps the processor's caches warm.
+_CHUNK_BYTES = 64 * 1024
+# Parsing rows in batches makes better use of the CPU's caches.
 _BATCH_ROWS = 128
 # Escaping makes a row several times as long as its event.
 _MAX_ROW_BYTES = 8 * MAX_EVENT_BYTES
@@ -20,12 +20,12 @@ def xml_rows(name: str, stream: IO[bytes], stats: ReadStats) -> Iterator[Row]:
     """Each `<row>`, of the table that the root element names."""
     parser = _Parser(name, stats)
     line = 1
-    while piece := stream.readline(_PIECE_BYTES):
-        if not parser.feed(piece, line):
-            while piece and not piece.endswith(b"\n"):
-                piece = stream.readline(_PIECE_BYTES)
-        line += piece.endswith(b"\n")
-        if len(parser.rows) >= _BATCH_ROWS or len(piece) > _PIECE_BYTES // 2:
+    while chunk := stream.readline(_CHUNK_BYTES):
+        if not parser.feed(chunk, line):
+            while chunk and not chunk.endswith(b"\n"):
+                chunk = stream.readline(_CHUNK_BYTES)
+        line += chunk.endswith(b"\n")
+        if len(parser.rows) >= _BATCH_ROWS or len(chunk) > _CHUNK_BYTES // 2:
             yield from parser.rows
             parser.rows.clear()
     parser.finish()
@@ -33,7 +33,7 @@ def xml_rows(name: str, stream: IO[bytes], stats: ReadStats) -> Iterator[Row]:
 
 
 class _Parser:
-    """expat stops for good at an error. A dump has a row a line, so a new one starts after it."""
+    """expat can't go on after an error, so a new parser starts at the next line, the next row."""
 
     _expat: XMLParserType
     _in_row: bool
@@ -47,25 +47,25 @@ class _Parser:
         self._encoding: str | None = None
         self._restart(1)
 
-    def feed(self, piece: bytes, line: int) -> bool:
+    def feed(self, chunk: bytes, line: int) -> bool:
         """Parse on. False means that the rest of this line is to be dropped."""
-        self._unfinished += len(piece)
+        self._bytes_since_row += len(chunk)
         try:
-            if self._unfinished > _MAX_ROW_BYTES:
-                return self._give_up(line, f"the row is over the limit of {_MAX_ROW_BYTES} bytes")
-            self._expat.Parse(piece, False)
+            if self._bytes_since_row > _MAX_ROW_BYTES:
+                return self._skip_row(line, f"the row is over the limit of {_MAX_ROW_BYTES} bytes")
+            self._expat.Parse(chunk, False)
         except ExpatError as error:
             cause = f"malformed XML: {ErrorString(error.code)}"
-            starts_tag = not self._in_line and piece.lstrip().startswith(b"<")
+            starts_tag = not self._in_line and chunk.lstrip().startswith(b"<")
             if not (self._table and self._in_row and starts_tag):
-                return self._give_up(line, cause)
+                return self._skip_row(line, cause)
             # The fault lies in the line before, and this one may be a good row.
-            self._give_up(line - 1, cause)
-            return self.feed(piece, line)
+            self._skip_row(line - 1, cause)
+            return self.feed(chunk, line)
         except (LookupError, ValueError) as error:
             raise AskwhoError(one_line(f"can't read {self._name}: {error}")) from None
-        self._in_row = self._unfinished > 0 and (self._in_row or b"<row" in piece)
-        self._in_line = not piece.endswith(b"\n")
+        self._in_row = self._bytes_since_row > 0 and (self._in_row or b"<row" in chunk)
+        self._in_line = not chunk.endswith(b"\n")
         return True
 
     def finish(self) -> None:
@@ -76,7 +76,7 @@ class _Parser:
                 f"can't read {self._name}: it is truncated or damaged (the XML doesn't end)"
             ) from None
 
-    def _give_up(self, line: int, cause: str) -> bool:
+    def _skip_row(self, line: int, cause: str) -> bool:
         if not self._table:
             raise UnrecognisedError(f"{self._name}, line {line}: {cause}")
         self._stats.bad(f"{self._name}, line {line}", cause)
@@ -85,7 +85,7 @@ class _Parser:
 
     def _restart(self, line: int) -> None:
         self._lines_before = line - 1
-        self._unfinished = 0
+        self._bytes_since_row = 0
         self._in_row = self._in_line = False
         self._expat = ParserCreate(self._encoding)
         if self._table:
@@ -100,7 +100,7 @@ class _Parser:
         self._encoding = encoding
 
     def _refuse_doctype(self, *declaration: object) -> None:
-        # Every entity trick needs one, and no dump has one.
+        # Entity expansion attacks need a DOCTYPE, and no dump has one.
         raise UnrecognisedError(f"{self._name} has a DOCTYPE, which no Stack Exchange dump has")
 
     def _open_root(self, tag: str, attributes: dict[str, str]) -> None:
@@ -113,6 +113,6 @@ class _Parser:
         self._expat.StartElementHandler = self._row
 
     def _row(self, tag: str, attributes: dict[str, str]) -> None:
-        self._unfinished = 0
+        self._bytes_since_row = 0
         line = self._lines_before + self._expat.CurrentLineNumber
         self.rows.append((self._table, line, attributes))
