@@ -3,12 +3,11 @@
 import logging
 import re
 from codecs import BOM_UTF8, BOM_UTF16
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from pathlib import Path
-from typing import Any, cast
+from os import PathLike, fspath
+from typing import cast
 
-import msgspec
 from tqdm import tqdm
 
 from askwho.services.connectors.core.note_cache import NoteCache, NoteStore
@@ -22,7 +21,9 @@ from askwho.services.connectors.files.archives import (
     files_in,
     reporting_read_errors,
 )
+from askwho.services.connectors.files.data_frames import records_of
 from askwho.services.connectors.files.event_files import events_in_array, events_in_lines
+from askwho.services.connectors.files.json_documents import decode_documents
 from askwho.services.connectors.stackexchange import dump
 from askwho.services.connectors.stackexchange.cells import DateOrder
 from askwho.services.connectors.stackexchange.csv_rows import csv_rows
@@ -34,33 +35,34 @@ from askwho.shared.settings import Settings
 
 log = logging.getLogger(__name__)
 
-MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
-
 _TOPIC_OR_ARRAY = re.compile(rb'[{,]\s*"post_stream"\s*:|^\[\s*\{')
+# A data frame as one object: its first value is a column or a row, and no second object follows.
+_DATA_FRAME = re.compile(rb'\{\s*"[^"]*"\s*:\s*[{\[](?!.*\n\{)', re.DOTALL)
 _EVENT_LINE = re.compile(rb'^[ \t]*\{[^\n]*"(?:question_id|answer_id|user_id)"\s*:', re.MULTILINE)
 _EVENT_SUFFIX = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$", re.IGNORECASE)
 
 
 def read(
-    paths: Sequence[str | Path],
+    paths: str | PathLike[str] | Iterable[str | PathLike[str]],
     settings: Settings | None = None,
     *,
     date_order: DateOrder | None = None,
     notes: NoteStore | None = None,
     stats: ReadStats | None = None,
 ) -> Generator[Event, None, None]:
-    """The events of all the sources together, in time order.
+    """The events of one source, or of several together, in time order.
 
     Everything is read before this returns, so a source that is missing, empty, truncated or
     unrecognised raises `AskwhoError` here. Bad rows are logged, skipped and counted in `stats`;
     without one, the iterator raises `AskwhoError` for them after its last event. `notes` learns
     the category of each Discourse topic, which the webhooks need if that category turns private.
     """
+    sources = [fspath(paths)] if isinstance(paths, (str, PathLike)) else list(map(fspath, paths))
     counts = stats or ReadStats()
     reader = _Reader(settings or Settings(), date_order, notes, counts)
 
     def run() -> Generator[Event | None, None, None]:
-        with in_time_order(reader.events(list(map(str, paths))), counts.events) as events:
+        with in_time_order(reader.events(sources), counts.events) as events:
             yield None
             yield from tqdm(
                 events, total=counts.events.total(), unit="event", disable=None, leave=False
@@ -123,7 +125,7 @@ class _Reader:
         if start.startswith(BOM_UTF16):
             raise UnrecognisedError(f"{file.name} is UTF-16 text: save it as UTF-8")
         is_lines = _EVENT_SUFFIX.search(file.name) or _EVENT_LINE.search(start)
-        if is_lines and not _TOPIC_OR_ARRAY.search(start):
+        if is_lines and not (_TOPIC_OR_ARRAY.search(start) or _DATA_FRAME.match(start)):
             return events_in_lines(file.name, file.stream, self._settings.community, self._stats)
         if start.startswith((b"{", b"[")):
             return self._documents(file)
@@ -133,14 +135,14 @@ class _Reader:
 
     def _documents(self, file: File) -> Iterator[Event]:
         community, public = self._settings.community, self._settings.discourse_public_categories
-        for document in _decode_documents(file):
+        for document in decode_documents(file):
             items = document if isinstance(document, list) else [document]
             first = items[0] if items and isinstance(items[0], dict) else {}
             if "post_stream" in first:
                 for item in items:
                     yield from self._saved.saved_topic(file.name, item, public)
-            elif "type" in first:
-                yield from events_in_array(file.name, items, community, self._stats)
+            elif records := records_of(document):
+                yield from events_in_array(file.name, records, community, self._stats)
             elif file.is_member:
                 self._stats.left_out["other files"] += 1
             else:
@@ -161,15 +163,3 @@ class _Reader:
         for download in crawl(DiscourseClient(url, key, settings.discourse_api_user), self._stats):
             yield from history.downloaded_topic(f"topic {download.topic.id}", download)
         yield from history.finish(self._memory)
-
-
-def _decode_documents(file: File) -> list[Any]:
-    data = file.stream.read(MAX_DOCUMENT_BYTES + 1)
-    if len(data) > MAX_DOCUMENT_BYTES:
-        raise UnrecognisedError(
-            f"{file.name} is JSON of over {MAX_DOCUMENT_BYTES} bytes: write one event a line"
-        )
-    try:
-        return msgspec.json.Decoder().decode_lines(data.removeprefix(BOM_UTF8))
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise UnrecognisedError(f"{file.name} isn't UTF-8 JSON: {error}") from None

@@ -1,13 +1,13 @@
 """Reads askwho's own events from JSON Lines or from a JSON array."""
 
+import json
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import IO, Any
 
-import msgspec
-
 from askwho.services.connectors.core.read_stats import ReadStats
-from askwho.shared.contracts.events import DEFAULT_COMMUNITY, MAX_EVENT_BYTES, Event, decode_event
+from askwho.services.connectors.files.data_frames import with_contract_types
+from askwho.shared.contracts.events import MAX_EVENT_BYTES, Event, checked, decode_event
 from askwho.shared.errors import InvalidEventError
 
 _MAX_LINE_BYTES = len(BOM_UTF8) + MAX_EVENT_BYTES + len(b"\r\n")
@@ -33,7 +33,7 @@ def events_in_array(
     """The events of a JSON array. Those that name no community get `community`."""
     for number, item in enumerate(items, 1):
         try:
-            yield _decode(msgspec.json.encode(item), community)
+            yield _from_record(item, community)
         except InvalidEventError as error:
             stats.bad(f"{name}, item {number}", error)
 
@@ -51,7 +51,19 @@ def _lines(stream: IO[bytes]) -> Iterator[bytes | None]:
 
 
 def _decode(line: bytes, community: str) -> Event:
-    event = decode_event(line)
-    if community == DEFAULT_COMMUNITY or msgspec.json.decode(line).get("community") is not None:
-        return event
-    return msgspec.structs.replace(event, community=community)
+    try:
+        return decode_event(line, community=community)
+    except InvalidEventError as error:
+        # Converting only what the contract refuses keeps a clean file fast.
+        try:
+            record = json.loads(line.decode())  # Unlike msgspec, this reads NaN.
+        except (ValueError, RecursionError):
+            raise error from None
+    return _from_record(record, community)
+
+
+def _from_record(record: Any, community: str) -> Event:
+    try:
+        return checked(with_contract_types(record), community)
+    except RecursionError:
+        raise InvalidEventError("the event is nested too deeply") from None
