@@ -2,7 +2,7 @@
 
 import logging
 import re
-from codecs import BOM_UTF8, BOM_UTF16
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from os import PathLike, fspath
@@ -26,6 +26,7 @@ from askwho.services.connectors.files.event_files import events_in_array, events
 from askwho.services.connectors.files.json_documents import decode_documents
 from askwho.services.connectors.stackexchange import dump
 from askwho.services.connectors.stackexchange.cells import DateOrder
+from askwho.services.connectors.stackexchange.csv_header import has_header
 from askwho.services.connectors.stackexchange.csv_rows import csv_rows
 from askwho.services.connectors.stackexchange.xml_rows import xml_rows
 from askwho.services.sources.ordering import in_time_order
@@ -59,14 +60,18 @@ def read(
     """
     sources = [fspath(paths)] if isinstance(paths, (str, PathLike)) else list(map(fspath, paths))
     counts = stats or ReadStats()
-    reader = _Reader(settings or Settings(), date_order, notes, counts)
+    settings = settings or Settings()
+    reader = _Reader(settings, date_order, notes, counts)
 
     def run() -> Generator[Event | None, None, None]:
-        with in_time_order(reader.events(sources), counts.events) as events:
-            yield None
-            yield from tqdm(
-                events, total=counts.events.total(), unit="event", disable=None, leave=False
-            )
+        with scratch_database(dump.SCHEMA) as database:
+            tables = dump.Dump(database, settings.community, counts)
+            with in_time_order(reader.events(sources, tables), counts.events) as events:
+                yield None
+                total = counts.events.total()
+                yield from tqdm(
+                    tables.completed(events), total=total, unit="event", disable=None, leave=False
+                )
         if stats is None:
             counts.check()
 
@@ -89,13 +94,11 @@ class _Reader:
         self._stats = stats
         self._saved = TopicReader(Translation(settings.community, settings.discourse_url), stats)
 
-    def events(self, sources: list[str]) -> Iterator[Event]:
-        with scratch_database(dump.SCHEMA) as database:
-            tables = dump.Dump(database, self._settings.community, self._stats)
-            for source in sources:
-                is_url = source.lower().startswith(("http://", "https://"))
-                yield from self._forum(source) if is_url else self._files(source, tables)
-            yield from tables.finish()
+    def events(self, sources: list[str], tables: dump.Dump) -> Iterator[Event]:
+        for source in sources:
+            is_url = source.lower().startswith(("http://", "https://"))
+            yield from self._forum(source) if is_url else self._files(source, tables)
+        yield from tables.finish()
         yield from self._saved.finish(self._memory)
         if not self._stats.events:
             cause = self._stats.first_bad_row or self._stats.omissions()
@@ -120,11 +123,14 @@ class _Reader:
         start = file.head.removeprefix(BOM_UTF8).lstrip()
         if not start and len(file.head) < HEAD_BYTES:
             raise UnrecognisedError(f"{file.name} is empty")
-        if start.startswith((b"<", BOM_UTF16 + b"<")):
-            return tables.read(file.name, xml_rows(file.name, file.stream, self._stats))
-        if start.startswith(BOM_UTF16):
+        if start.startswith((b"<", BOM_UTF16_LE + b"<", BOM_UTF16_BE + b"\0<")):
+            return tables.read(file.name, xml_rows(file, self._stats))
+        if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
             raise UnrecognisedError(f"{file.name} is UTF-16 text: save it as UTF-8")
-        is_lines = _EVENT_SUFFIX.search(file.name) or _EVENT_LINE.search(start)
+        is_lines = _EVENT_SUFFIX.search(file.name) or (
+            # In CSV, a post may quote JSON.
+            _EVENT_LINE.search(start) and (start.startswith(b"{") or not has_header(start))
+        )
         if is_lines and not (_TOPIC_OR_ARRAY.search(start) or _DATA_FRAME.match(start)):
             return events_in_lines(file.name, file.stream, self._settings.community, self._stats)
         if start.startswith((b"{", b"[")):

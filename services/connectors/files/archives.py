@@ -4,8 +4,11 @@ import bz2
 import gzip
 import io
 import lzma
+import re
+import shutil
 import sys
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
@@ -29,7 +32,10 @@ _SUFFIXES = {
     *(".jsonl", ".ndjson", ".json", ".xml", ".csv", ".tsv"),
     *(".gz", ".xz", ".bz2", ".tar", ".tgz", ".zip", ".7z"),
 }
-_UNUSED_TABLES = {"badges", "posthistory", "postlinks", "tags"}
+# As Stack Exchange publishes them. Skipping these by name saves unpacking half of a dump.
+_UNUSED_TABLE = re.compile(
+    r"(badges|posthistory|postlinks)\.xml|.*\.com-(badges|posthistory|postlinks)\.7z"
+)
 _READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
 
 
@@ -84,8 +90,8 @@ def _paths_under(folder: Path, stats: ReadStats) -> list[Path]:
 
 def _is_wanted(member: str, stats: ReadStats) -> bool:
     path = PurePath(member.lower())
-    table = path.stem.rpartition(".com-")[2].partition(".")[0]
-    wanted = path.suffix in _SUFFIXES and table not in _UNUSED_TABLES and path.name[0] != "."
+    is_unused = _UNUSED_TABLE.fullmatch(path.name)
+    wanted = path.suffix in _SUFFIXES and not is_unused and path.name[0] != "."
     stats.left_out["other files"] += not wanted
     return wanted
 
@@ -127,7 +133,11 @@ def _zip_or_7z_members(
     file: File, on_disk: IO[bytes] | None, stats: ReadStats
 ) -> Iterator[tuple[str, IO[bytes]]]:
     if on_disk is None or not on_disk.seekable():
-        raise AskwhoError(f"{file.name} is a .7z or .zip archive: give it as a file of its own")
+        # Both formats have their index at the end, so reading them needs to seek.
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file.stream, copy)
+            yield from _zip_or_7z_members(file, copy, stats)
+        return
     on_disk.seek(0)
     if file.head.startswith(b"7z"):
         from askwho.services.connectors.files.seven_zip import members

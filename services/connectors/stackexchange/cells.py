@@ -7,6 +7,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from askwho.services.connectors.files.unix_time import parse_unix_time
 from askwho.shared.time_units import DAY
 
 DateOrder = Literal["dmy", "mdy"]
@@ -18,7 +19,7 @@ _DAY_AND_MONTH = re.compile(r"\D*(\d\d?)([-/. ]) ?(\d\d?)\2 ?\d{2,4}(?![\d:])")
 # dateutil reads UTC+3 as POSIX does, three hours behind; people mean ahead.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT)(?=[-+])")
 _SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?")
-_UNIX = re.compile(r"\d{9,10}(?:\.\d+)?")
+_UNIX = re.compile(r"(?:\d{9,10}|\d{12,13}|\d{15,19})(?:\.\d+)?")
 
 
 def identifier(text: str) -> str:
@@ -68,7 +69,7 @@ def iso_date(text: str, order: DateOrder | None) -> str:
         seconds = round(float(text.replace(",", ".")) * DAY)
         return (datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=seconds)).isoformat()
     if _UNIX.fullmatch(text):
-        return datetime.fromtimestamp(float(text), UTC).isoformat()
+        return parse_unix_time(text).isoformat()
     try:
         datetime.fromisoformat(text)
     except ValueError:

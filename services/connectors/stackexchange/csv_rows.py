@@ -2,25 +2,23 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
-from itertools import chain, islice
 from typing import IO
 
 from askwho.services.connectors.core.read_stats import ReadStats, UnrecognisedError, one_line
 from askwho.services.connectors.stackexchange import cells
 from askwho.services.connectors.stackexchange.cells import DateOrder
-from askwho.services.connectors.stackexchange.tables import COLUMNS, Row, table_with
+from askwho.services.connectors.stackexchange.csv_header import Header, find_header
+from askwho.services.connectors.stackexchange.tables import Row, cell, column_named
 from askwho.shared.contracts.events import MAX_EVENT_BYTES
 from askwho.shared.errors import AskwhoError
 
-_MAX_LINES_ABOVE_HEADER = 30
 _MAX_LINE_LENGTH = 4 * MAX_EVENT_BYTES
 _MAX_UNDECIDED_ROWS = 100_000
-_SPELLINGS = {name.lower(): name for name in chain.from_iterable(COLUMNS.values())}
-_TEXT = {"Title", "Body", "Tags", "DisplayName"}
+_TEXT = {"Title", "Body", "Tags", "DisplayName", "TagName", "Count"}
+_MISSING_TEXT = {"", "NULL", "\\N"}
 _OPTIONAL = {"Score", "AcceptedAnswerId", "ClosedDate"}
-_MISSING = {"", "null", "nan", "nat", "na", "n/a", "none", "\\n"}
+_MISSING = {"", "null", "nan", "nat", "na", "n/a", "none", "<na>", "\\n"}
 
 
 def csv_rows(
@@ -78,12 +76,14 @@ def _with_date_order(
 def _rows(name: str, stream: IO[bytes], stats: ReadStats) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_LINE_LENGTH))
     lines = _lines(name, stream)
-    header_line, delimiter, table, header = _find_header(name, lines)
-    used = {column: header.index(column) for column in COLUMNS[table] if column in header}
-    width = max(used.values()) + 1
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    header = find_header(name, lines)
+    if not header.places:
+        stats.left_out[f"files of {header.table}"] += 1
+        return
+    width = max(map(max, header.places.values())) + 1
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     while True:
-        line = header_line + reader.line_num + 1
+        line = header.line + reader.line_num + 1
         try:
             row = next(reader)
         except StopIteration:
@@ -95,48 +95,40 @@ def _rows(name: str, stream: IO[bytes], stats: ReadStats) -> Iterator[Row]:
                 ) from None
             stats.bad(
                 f"{name}, line {line}",
-                f"malformed CSV, up to line {header_line + reader.line_num}: {error}",
+                f"malformed CSV, up to line {header.line + reader.line_num}: {error}",
             )
             continue
         if not any(map(str.strip, row)):
             continue
-        if len(row) < width or any(map(str.strip, row[len(header) :])):
-            cause = f"the header has {len(header)} cells and this row has {len(row)}"
+        if len(row) < width or any(map(str.strip, row[len(header.columns) :])):
+            cause = f"the header has {len(header.columns)} cells and this row has {len(row)}"
             stats.bad(f"{name}, line {line}", cause)
-        elif _column(row[used["Id"]]) == "Id":
-            if list(map(_column, row)) != header:
+        elif _is_header(row, header):
+            if list(map(column_named, row)) != header.columns:
                 raise AskwhoError(f"{name}, line {line}: a second table starts; give it a file")
         else:
-            yield table, line, _cells(row, used)
+            try:
+                yield header.table, line, _cells(row, header)
+            except ValueError as error:
+                stats.bad(f"{name}, line {line}", error)
 
 
-def _cells(row: list[str], used: dict[str, int]) -> dict[str, str]:
+def _cells(row: list[str], header: Header) -> dict[str, str]:
     found = {}
-    for column, place in used.items():
-        text = row[place].strip()
-        if text not in ("", "NULL") if column in _TEXT else text.lower() not in _MISSING:
-            found[column] = row[place] if column == "Body" else text
+    for column, places in header.places.items():
+        if len(places) == 1 and column != "Tags":
+            raw = row[places[0]]
+        else:
+            raw = cell(row, header.columns, column, places)
+        text = raw.strip()
+        if text not in _MISSING_TEXT if column in _TEXT else text.lower() not in _MISSING:
+            found[column] = raw if column == "Body" else text
     return found
 
 
-def _find_header(name: str, lines: Iterator[str]) -> tuple[int, str, str, list[str]]:
-    for number, line in enumerate(islice(lines, _MAX_LINES_ABOVE_HEADER), 1):
-        for delimiter in ",;\t|":
-            row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            header = list(map(_column, row))
-            if len(set(header) - {""}) > 1 and (table := table_with(header)):
-                for needed in ("Id", "CreationDate"):
-                    if needed in COLUMNS[table] and needed not in header:
-                        raise UnrecognisedError(f"{name}, line {number}: no {needed} column")
-                return number, delimiter, table, header
-    raise UnrecognisedError(
-        f"{name} isn't an event file, a dump, a Discourse topic, or CSV with a dump's columns "
-        "(Id, CreationDate, and Title or ParentId)"
-    )
-
-
-def _column(heading: str) -> str:
-    return _SPELLINGS.get(re.sub(r"[\W_]", "", heading).lower(), "")
+def _is_header(row: list[str], header: Header) -> bool:
+    place = next(iter(header.places.values()))[0]
+    return not row[place].isdecimal() and column_named(row[place]) == header.columns[place]
 
 
 def _lines(name: str, stream: IO[bytes]) -> Iterator[str]:

@@ -4,7 +4,6 @@ A dump holds final values. Each event is dated when it could first have been kno
 evaluation doesn't see the future.
 """
 
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -12,24 +11,28 @@ from typing import Any
 
 from askwho.services.connectors.core.building import ACCEPT_DELAY, SCORE_DELAY, build, known_by
 from askwho.services.connectors.core.read_stats import ReadStats
+from askwho.services.connectors.files.text_lists import split_tags
+from askwho.services.connectors.stackexchange import post_parts
 from askwho.services.connectors.stackexchange.tables import Row
-from askwho.shared.contracts.events import Event
+from askwho.shared.contracts.events import Event, type_of
 from askwho.shared.errors import InvalidEventError
 
 # Votes and comments name only a post, which may be in a later file, so they are stored first.
-SCHEMA = """
+SCHEMA = f"""{post_parts.SCHEMA}
 CREATE TABLE posts (
     id TEXT PRIMARY KEY, question TEXT, at REAL, owner TEXT, score INT, accepted TEXT
 ) WITHOUT ROWID;
 CREATE TABLE votes (id TEXT, post TEXT, kind TEXT, at REAL, place TEXT);
 CREATE TABLE comments (id TEXT, post TEXT, user TEXT, at REAL, place TEXT);
+CREATE TABLE endings (post TEXT, kind TEXT, PRIMARY KEY (post, kind)) WITHOUT ROWID;
 CREATE TABLE users (id TEXT PRIMARY KEY, name TEXT) WITHOUT ROWID;
 """
 
 _QUESTION, _ANSWER = "1", "2"
 _ACCEPT = "1"
 _VOTE_VALUES = {"2": 1, "3": -1}
-_TAG = re.compile(r"[^<>|,;\s\[\]'\"]+")
+# What exports write for a question, where the column can't be empty.
+_NO_PARENT = ("", "0", "-1")
 _DAY = timedelta(days=1)
 
 _VOTES = """
@@ -46,6 +49,10 @@ LEFT JOIN posts AS answer ON answer.id = asked.accepted AND answer.question = as
 WHERE asked.accepted != ''
 AND asked.accepted NOT IN (SELECT post FROM votes WHERE kind = '{_ACCEPT}')
 """
+_FILL_POST = """
+UPDATE posts SET owner = iif(owner = '', ?2, owner), score = iif(score, score, ?3),
+accepted = iif(accepted = '', ?4, accepted) WHERE id = ?1
+"""
 _SCORES = "SELECT id, question, at, score FROM posts WHERE score"
 _NAMES = """
 SELECT owner, name, min(at) FROM posts CROSS JOIN users ON users.id = owner
@@ -61,10 +68,16 @@ class Dump:
         self._community = community
         self._stats = stats
         self._has_votes = False
+        self._parts = post_parts.PostParts(database, community, stats)
 
     def read(self, name: str, rows: Iterable[Row]) -> Iterator[Event]:
         """The posts of one file. What needs the other tables is kept for `finish`."""
-        stores = {"votes": self._store_vote, "comments": self._store_comment}
+        stores = {
+            "votes": self._store_vote,
+            "comments": self._store_comment,
+            "tags": self._parts.add_tag_name,
+            "posttags": self._parts.add_post_tags,
+        }
         for table, line, row in rows:
             try:
                 if table == "posts":
@@ -80,6 +93,7 @@ class Dump:
 
     def finish(self) -> Iterator[Event]:
         """The votes, accepts, comments and names of all the files read."""
+        self._parts.finish()
         yield from self._votes()
         yield from self._comments()
         yield from self._undated_accepts()
@@ -88,32 +102,57 @@ class Dump:
         for user_id, name, at in self._execute(_NAMES):
             yield build("user", self._community, _datetime(at), user_id=user_id, name=name)
 
+    def completed(self, events: Iterator[Event]) -> Iterator[Event]:
+        """`events`, with the tags and text that other rows gave each post. Call after `finish`."""
+        return self._parts.completed(events)
+
     def _post(self, row: dict[str, str]) -> list[Event]:
-        post_id, at = row["Id"], _date(row, "CreationDate")
-        kind = row.get("PostTypeId") or (_ANSWER if "ParentId" in row else _QUESTION)
-        owner, body = _human_id(row.get("OwnerUserId")), row.get("Body")
-        ids = {"question_id": row["ParentId"] if kind == _ANSWER else post_id}
+        post_id, at, parent = row["Id"], _date(row, "CreationDate"), _optional_id(row, "ParentId")
+        kind = row.get("PostTypeId") or (
+            _QUESTION if parent in _NO_PARENT or parent == post_id else _ANSWER
+        )
+        owner, body = _human_id(row, "OwnerUserId"), row.get("Body")
+        if kind == _ANSWER and not parent:
+            raise KeyError("ParentId")
+        ids = {"question_id": parent if kind == _ANSWER else post_id}
         score, accepted = 0, ""
         if kind == _ANSWER:
             ids["answer_id"], score = post_id, _score(row)
-            events = [build("answer", self._community, at, user_id=owner, body=body, **ids)]
+            post = build("answer", self._community, at, user_id=owner, body=body, **ids)
         elif kind == _QUESTION:
-            tags = _TAG.findall(row["Tags"]) if "Tags" in row else None
+            tags = split_tags(row["Tags"]) if "Tags" in row else None
             text = {"title": row.get("Title"), "body": body, "tags": tags}
             if "DeletionDate" in row and not any(text.values()):
-                return self._leave_out("deleted posts")
-            events = [build("question", self._community, at, user_id=owner, **text, **ids)]
-            accepted = row.get("AcceptedAnswerId", "")
-            if "ClosedDate" in row:
-                events.append(build("close", self._community, _date(row, "ClosedDate"), **ids))
+                # Another file, or an earlier import, may have the question with its text.
+                return self._leave_out("deleted posts") + self._new(
+                    post_id, self._endings(row, ids)
+                )
+            post = build("question", self._community, at, user_id=owner, **text, **ids)
+            accepted = _optional_id(row, "AcceptedAnswerId")
         elif kind.isdecimal():
             return self._leave_out("tag wikis and other posts")
         else:
             raise ValueError(f"PostTypeId {kind[:50]!r} isn't a number")
+        endings = self._endings(row, ids)
+        record = (post_id, ids["question_id"], at.timestamp(), owner or "", score, accepted)
+        if self._store_post(record):
+            return [post, *self._new(post_id, endings)] if endings else [post]
+        self._parts.add_repeat(post_id, post)
+        return self._leave_out("repeated posts") + self._new(post_id, endings)
+
+    def _endings(self, row: dict[str, str], ids: dict[str, str]) -> list[Event]:
+        """The events that close and delete the post."""
+        events = []
+        if "ClosedDate" in row and "answer_id" not in ids:
+            events.append(build("close", self._community, _date(row, "ClosedDate"), **ids))
         if "DeletionDate" in row:
             events.append(build("delete", self._community, _date(row, "DeletionDate"), **ids))
-        record = (post_id, ids["question_id"], at.timestamp(), owner or "", score, accepted)
-        return events if self._store_post(record) else self._leave_out("repeated posts")
+        return events
+
+    def _new(self, post_id: str, endings: list[Event]) -> list[Event]:
+        """Those that no earlier row of the post gave."""
+        insert = "INSERT OR IGNORE INTO endings VALUES (?, ?)"
+        return [end for end in endings if self._execute(insert, (post_id, type_of(end))).rowcount]
 
     def _store_post(self, record: tuple[Any, ...]) -> bool:
         if self._execute("INSERT OR IGNORE INTO posts VALUES (?, ?, ?, ?, ?, ?)", record).rowcount:
@@ -122,6 +161,7 @@ class Dump:
         # Exports of one post may differ in their seconds, but not by more.
         if abs(at - record[2]) >= 60:
             raise ValueError(f"another post has the Id {record[0]}; read one site at a time")
+        self._execute(_FILL_POST, (record[0], *record[3:]))
         return False
 
     def _store_vote(self, row: dict[str, str], place: str) -> None:
@@ -138,7 +178,7 @@ class Dump:
 
     def _store_comment(self, row: dict[str, str], place: str) -> None:
         at = _date(row, "CreationDate").timestamp()
-        record = (row["Id"], row["PostId"], _human_id(row.get("UserId")), at, place)
+        record = (row["Id"], row["PostId"], _human_id(row, "UserId"), at, place)
         self._execute("INSERT INTO comments VALUES (?, ?, ?, ?, ?)", record)
 
     def _store_user(self, row: dict[str, str]) -> None:
@@ -218,6 +258,12 @@ def _score(row: dict[str, str]) -> int:
         raise ValueError(f"Score {row['Score'][:50]!r} isn't a whole number") from None
 
 
-def _human_id(user_id: str | None) -> str | None:
+def _optional_id(row: dict[str, str], column: str) -> str:
+    """pandas writes the ids of a column with gaps as floats, also in XML."""
+    return row.get(column, "").removesuffix(".0")
+
+
+def _human_id(row: dict[str, str], column: str) -> str | None:
     """Ids below zero belong to the site's own bots."""
+    user_id = _optional_id(row, column)
     return user_id if user_id and user_id[0] != "-" else None

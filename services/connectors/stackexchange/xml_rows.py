@@ -1,118 +1,204 @@
-"""Streams the rows of a dump's XML file with expat, skipping any that is malformed."""
+"""Streams the rows of a dump's XML file with expat, skipping any that is malformed.
 
+expat can't go on after an error. So the file is cut before a `<row`, which no attribute can hold,
+into blocks that are parsed as documents of their own. A block that fails is parsed row by row.
+"""
+
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE, EncodedFile
 from collections.abc import Iterator
-from pyexpat import ErrorString, ExpatError, ParserCreate, XMLParserType
-from typing import IO
+from pyexpat import ErrorString, ExpatError, ParserCreate
+from typing import IO, NamedTuple, cast
 
 from askwho.services.connectors.core.read_stats import ReadStats, UnrecognisedError, one_line
+from askwho.services.connectors.files.archives import File
+from askwho.services.connectors.stackexchange import tables
+from askwho.services.connectors.stackexchange.recognition import table_named, table_with
 from askwho.services.connectors.stackexchange.tables import COLUMNS, Row
+from askwho.services.connectors.stackexchange.xml_characters import without_illegal_characters
 from askwho.shared.contracts.events import MAX_EVENT_BYTES
 from askwho.shared.errors import AskwhoError
 
-_CHUNK_BYTES = 64 * 1024
-# Parsing rows in batches makes better use of the CPU's caches.
-_BATCH_ROWS = 128
+_BLOCK_BYTES = 64 * 1024
 # Escaping makes a row several times as long as its event.
 _MAX_ROW_BYTES = 8 * MAX_EVENT_BYTES
+_ROW_START = re.compile(rb"(?=<row\b)")
+_COMMENT = re.compile(rb"<!--(?:[^-]|-(?!-))*+-->")
 
 
-def xml_rows(name: str, stream: IO[bytes], stats: ReadStats) -> Iterator[Row]:
+class _Block(NamedTuple):
+    xml: bytes | None
+    """Whole rows, or None in place of one that is too long to hold."""
+    lines: int
+    is_last: bool = False
+
+
+def xml_rows(file: File, stats: ReadStats) -> Iterator[Row]:
     """Each `<row>`, of the table that the root element names."""
-    parser = _Parser(name, stats)
-    line = 1
-    while chunk := stream.readline(_CHUNK_BYTES):
-        if not parser.feed(chunk, line):
-            while chunk and not chunk.endswith(b"\n"):
-                chunk = stream.readline(_CHUNK_BYTES)
-        line += chunk.endswith(b"\n")
-        if len(parser.rows) >= _BATCH_ROWS or len(chunk) > _CHUNK_BYTES // 2:
-            yield from parser.rows
-            parser.rows.clear()
-    parser.finish()
-    yield from parser.rows
+    stream, encoding = file.stream, None
+    if file.head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        stream = cast(IO[bytes], EncodedFile(stream, "utf-8", "utf-16", "surrogatepass"))
+        encoding = "utf-8"
+    start = _without_comments(stream.read(_BLOCK_BYTES))
+    prolog = _ROW_START.split(start, 1)[0]
+    parser = _Parser(file.name, prolog, encoding, stats)
+    if parser.table not in COLUMNS:
+        stats.left_out[f"files of {parser.table}"] += 1
+        return
+    if parser.is_empty and prolog == start:
+        return
+    line = 1 + prolog.count(b"\n")
+    for block, lines, is_last in _blocks(start[len(prolog) :], stream):
+        if block is None:
+            cause = f"the row is over the limit of {_MAX_ROW_BYTES} bytes"
+            stats.bad(f"{file.name}, line {line}", cause)
+        else:
+            yield from parser.rows(parser.before_end(block) if is_last else block, line)
+        line += lines
+
+
+def _blocks(buffer: bytes, stream: IO[bytes]) -> Iterator[_Block]:
+    while data := stream.read(_BLOCK_BYTES):
+        buffer += data
+        if (cut := buffer.rfind(b"<row")) > 0:
+            yield _Block(buffer[:cut], buffer.count(b"\n", 0, cut))
+            buffer = buffer[cut:]
+        elif len(buffer) > _MAX_ROW_BYTES:
+            buffer, lines = _skip_to_next_tag(buffer, stream)
+            yield _Block(None, lines)
+    yield _Block(buffer, 0, is_last=True)
+
+
+def _skip_to_next_tag(buffer: bytes, stream: IO[bytes]) -> tuple[bytes, int]:
+    """What follows the row that `buffer` starts with, and how many lines were skipped."""
+    lines, data = 0, buffer[1:]
+    while data and b"<" not in data:
+        lines += data.count(b"\n")
+        data = stream.read(_BLOCK_BYTES)
+    skipped, bracket, rest = data.partition(b"<")
+    return bracket + rest, lines + skipped.count(b"\n")
+
+
+def _without_comments(xml: bytes) -> bytes:
+    return _COMMENT.sub(lambda comment: b"\n" * comment[0].count(b"\n"), xml)
 
 
 class _Parser:
-    """expat can't go on after an error, so a new parser starts at the next line, the next row."""
+    """Parses blocks of rows with the encoding and the root element that the prolog gives."""
 
-    _expat: XMLParserType
-    _in_row: bool
-    _in_line: bool
-
-    def __init__(self, name: str, stats: ReadStats) -> None:
-        self.rows: list[Row] = []
+    def __init__(self, name: str, prolog: bytes, encoding: str | None, stats: ReadStats) -> None:
         self._name = name
+        self._encoding = encoding
         self._stats = stats
-        self._root = self._table = ""
-        self._encoding: str | None = None
-        self._restart(1)
+        self._root = self.table = ""
+        self.is_empty = False
+        self._read_prolog(prolog)
+        self._start, self._end = f"<{self._root}>".encode(), f"</{self._root}".encode()
+        # Attributes that need no renaming.
+        self._usual: set[str] = set()
 
-    def feed(self, chunk: bytes, line: int) -> bool:
-        """Parse on. False means that the rest of this line is to be dropped."""
-        self._bytes_since_row += len(chunk)
-        try:
-            if self._bytes_since_row > _MAX_ROW_BYTES:
-                return self._skip_row(line, f"the row is over the limit of {_MAX_ROW_BYTES} bytes")
-            self._expat.Parse(chunk, False)
-        except ExpatError as error:
-            cause = f"malformed XML: {ErrorString(error.code)}"
-            starts_tag = not self._in_line and chunk.lstrip().startswith(b"<")
-            if not (self._table and self._in_row and starts_tag):
-                return self._skip_row(line, cause)
-            # The fault lies in the line before, and this one may be a good row.
-            self._skip_row(line - 1, cause)
-            return self.feed(chunk, line)
-        except (LookupError, ValueError) as error:
-            raise AskwhoError(one_line(f"can't read {self._name}: {error}")) from None
-        self._in_row = self._bytes_since_row > 0 and (self._in_row or b"<row" in chunk)
-        self._in_line = not chunk.endswith(b"\n")
-        return True
-
-    def finish(self) -> None:
-        try:
-            self._expat.Parse(b"", True)
-        except ExpatError:
+    def before_end(self, block: bytes) -> bytes:
+        """The last block, without the root's end tag. Raises `AskwhoError` if it has none."""
+        rows, found, rest = block.rpartition(self._end)
+        if not found or not rest.lstrip().startswith(b">"):
             raise AskwhoError(
                 f"can't read {self._name}: it is truncated or damaged (the XML doesn't end)"
-            ) from None
+            )
+        self._refuse_second_table(rest)
+        return rows
 
-    def _skip_row(self, line: int, cause: str) -> bool:
-        if not self._table:
-            raise UnrecognisedError(f"{self._name}, line {line}: {cause}")
-        self._stats.bad(f"{self._name}, line {line}", cause)
-        self._restart(line + 1)
-        return False
+    def rows(self, block: bytes, line: int) -> list[Row]:
+        """The rows of a block that starts on `line`. Malformed ones are reported."""
+        rows, error = self._parse(block, line)
+        if not error:
+            return rows
+        self._refuse_second_table(block.partition(self._end + b">")[2])
+        is_utf8 = (self._encoding or "utf-8").lower() == "utf-8"
+        rows = []
+        for row in _ROW_START.split(_without_comments(block)):
+            found, error = self._parse(row, line)
+            if error:
+                found, error = self._parse(without_illegal_characters(row, is_utf8), line)
+            if error:
+                # If the row was read, the fault is in what follows it.
+                place = f"{self._name}, line {line + error.lineno - 1 if found else line}"
+                self._stats.bad(place, f"malformed XML: {ErrorString(error.code)}")
+            rows += found
+            line += row.count(b"\n")
+        return rows
 
-    def _restart(self, line: int) -> None:
-        self._lines_before = line - 1
-        self._bytes_since_row = 0
-        self._in_row = self._in_line = False
-        self._expat = ParserCreate(self._encoding)
-        if self._table:
-            self._expat.Parse(f"<{self._root}>".encode(), False)
-            self._expat.StartElementHandler = self._row
-        else:
-            self._expat.XmlDeclHandler = self._declaration
-            self._expat.StartDoctypeDeclHandler = self._refuse_doctype
-            self._expat.StartElementHandler = self._open_root
+    def _refuse_second_table(self, after_end: bytes) -> None:
+        if _ROW_START.search(after_end):
+            raise AskwhoError(f"{self._name} goes on after </{self._root}>: give each table a file")
+
+    def _parse(self, block: bytes, line: int) -> tuple[list[Row], ExpatError | None]:
+        rows: list[Row] = []
+        expat = ParserCreate(self._encoding)
+
+        def add_row(tag: str, cells: dict[str, str]) -> None:
+            table = self.table
+            if "" in cells.values():
+                cells = {name: text for name, text in cells.items() if text}
+            if not self._usual.issuperset(cells):
+                table, cells = self._renamed(cells)
+            rows.append((table, line + expat.CurrentLineNumber - 1, cells))
+
+        expat.Parse(self._start, False)
+        expat.StartElementHandler = add_row
+        try:
+            expat.Parse(block + self._end + b">", True)
+        except ExpatError as error:
+            return rows, error.with_traceback(None)
+        finally:
+            expat.StartElementHandler = (
+                None  # Or the cycle would hold the block until a collection.
+            )
+        return rows, None
+
+    def _renamed(self, cells: dict[str, str]) -> tuple[str, dict[str, str]]:
+        """A row's table, and its attributes in the dump's spelling."""
+        header, values = list(map(tables.column_named, cells)), list(cells.values())
+        try:
+            is_post_tag = self.table == "tags" and table_with(header) == "posttags"
+            table = "posttags" if is_post_tag else self.table
+            places = tables.places_in(header, table)
+            row = {column: tables.cell(values, header, column, at) for column, at in places.items()}
+        except ValueError as error:
+            raise AskwhoError(one_line(f"{self._name}: {error}")) from None
+        if table == self.table:
+            self._usual.update(name for name in cells if not tables.needs_renaming(name, table))
+        return table, {column: text for column, text in row.items() if text}
+
+    def _read_prolog(self, prolog: bytes) -> None:
+        expat = ParserCreate(self._encoding)
+        expat.XmlDeclHandler = self._declaration
+        expat.StartDoctypeDeclHandler = self._refuse_doctype
+        expat.StartElementHandler = self._open_root
+        expat.EndElementHandler = self._close_root
+        try:
+            expat.Parse(prolog, False)
+        except ExpatError as error:
+            cause = f"malformed XML: {ErrorString(error.code)}"
+            raise UnrecognisedError(f"{self._name}, line {error.lineno}: {cause}") from None
+        except (LookupError, ValueError) as error:
+            raise AskwhoError(one_line(f"can't read {self._name}: {error}")) from None
+        if not self._root:
+            raise UnrecognisedError(
+                f"{self._name} is truncated, or has no root element for its rows"
+            )
 
     def _declaration(self, version: str, encoding: str | None, standalone: int) -> None:
-        self._encoding = encoding
+        self._encoding = self._encoding or encoding
 
     def _refuse_doctype(self, *declaration: object) -> None:
         # Entity expansion attacks need a DOCTYPE, and no dump has one.
         raise UnrecognisedError(f"{self._name} has a DOCTYPE, which no Stack Exchange dump has")
 
     def _open_root(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag.lower() not in COLUMNS:
-            raise UnrecognisedError(
-                one_line(f"{self._name} holds <{tag[:50]}>, not one of {', '.join(COLUMNS)}")
-            )
-        self._root = tag
-        self._table = tag.lower()
-        self._expat.StartElementHandler = self._row
+        if self._root or not (table := table_named(tag)):
+            wanted = "<row>" if self._root else f"one of {', '.join(COLUMNS)}"
+            raise UnrecognisedError(one_line(f"{self._name} holds <{tag[:50]}>, not {wanted}"))
+        self._root, self.table = tag, table
 
-    def _row(self, tag: str, attributes: dict[str, str]) -> None:
-        self._bytes_since_row = 0
-        line = self._lines_before + self._expat.CurrentLineNumber
-        self.rows.append((self._table, line, attributes))
+    def _close_root(self, tag: str) -> None:
+        self.is_empty = True

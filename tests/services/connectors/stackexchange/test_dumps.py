@@ -81,6 +81,46 @@ def test_an_archive_reads_like_its_folder_unless_it_is_truncated(folder, kind):
         read([archive])
 
 
+@pytest.mark.parametrize("kind", ["7z", "zip"])
+def test_an_archive_may_lie_in_another(folder, kind):
+    outer = folder.parent / "outer.tar"
+    with tarfile.open(outer, "w") as packed:
+        packed.add(pack(folder, kind), f"site.{kind}")
+    assert list(read([outer])) == list(read([folder]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("&#x0E;", ""),
+        ("&#0;&#27;&#x1f;&#xFFFE;&#65535;&#xD800;&#x110000;", ""),
+        ("\0\x08\x1b\ufffe\uffff\udc00", ""),
+        ("&#xB;\f", "  "),
+        ("&#xD83D;&#xDE00;\ud83d\ude00", "😀😀"),
+        ("&#1;&#xA;&#60;&amp;#1;", "\n<&#1;"),
+    ],
+    ids=["one", "references", "raw", "spaces", "surrogate pairs", "beside legal ones"],
+)
+def test_a_character_that_xml_forbids_costs_only_itself(tmp_path, written, meant, encoding):
+    text = POSTS.replace("Because.", f"Be{written}cause.").replace("utf-8", encoding)
+    events, stats = convert(write(tmp_path, {"p.xml": text.encode(encoding, "surrogatepass")}))
+    assert (of_type(events, "answer")[0].body, stats.bad_rows) == (f"Be{meant}cause.", 0)
+
+
+@pytest.mark.parametrize("separator", ["\n", ""])
+def test_a_long_file_loses_only_its_malformed_rows(tmp_path, separator):
+    titles = [{0: "a & b", 1: "a&#2;"}.get(number % 1000, "a") for number in range(1, 5001)]
+    row = '<row Id="{}" Title="{}" CreationDate="2024-01-01" />'
+    rows = [row.format(number, title) for number, title in enumerate(titles, 1)]
+    events, stats = convert(
+        write(tmp_path, {"p.xml": separator.join(["<posts>", *rows, "</posts>"])})
+    )
+    assert [int(event.question_id) for event in events] == [n for n in range(5001) if n % 1000]
+    assert stats.bad_rows == 5
+    assert f"line {1001 if separator else 1}: " in stats.first_bad_row
+
+
 def test_tables_may_come_in_any_order(folder):
     assert list(read([folder / name for name in reversed(DUMP)])) == list(read([folder]))
 
@@ -91,9 +131,16 @@ def test_tables_may_come_in_any_order(folder):
         POSTS.replace("\n", "").encode(),
         POSTS.replace('" ', '"\r\n    ').encode("utf-8-sig"),
         POSTS.replace("utf-8", "utf-16").encode("utf-16"),
+        ("\ufeff" + POSTS.replace("utf-8", "utf-16")).encode("utf-16-be"),
+        POSTS.replace("<posts>", '<posts><!-- <row Id="8" /> -->').encode(),
+        POSTS.replace("Tags=", "tags=").replace("OwnerUserId=", "owner_user_id=").encode(),
+        POSTS.replace('ParentId="1"', 'ParentId="1.0" ClosedDate=""').replace('"20"', '"20.0"'),
         POSTS.replace("utf-8", "iso-8859-1").encode("latin-1"),
     ],
-    ids=["one line", "a line an attribute", "utf-16", "latin-1"],
+    ids=[
+        *("one line", "a line an attribute", "utf-16", "utf-16 big-endian", "a comment"),
+        *("other spellings", "from pandas", "latin-1"),
+    ],
 )
 def test_the_layout_of_the_xml_does_not_matter(tmp_path, content):
     clean, other = write(tmp_path, {"a.xml": POSTS, "b.xml": content})
@@ -103,7 +150,7 @@ def test_the_layout_of_the_xml_does_not_matter(tmp_path, content):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ('<row Id="9" Body="&#x1F;" />', "malformed XML"),
+        ('<row Id="9" Body="a <b> c" />', "malformed XML"),
         ('<row Id="9" Body="&undefined;" />', "malformed XML"),
         ('<row Id="9" Body="never closed />', "malformed XML"),
         ('<row Id="9" Body="{huge}" />', "over the limit"),
@@ -117,7 +164,7 @@ def test_the_layout_of_the_xml_does_not_matter(tmp_path, content):
 )
 def test_a_bad_row_is_named_and_costs_no_other(tmp_path, row, cause):
     lines = POSTS.splitlines()
-    lines.insert(3, row.format(huge="x" * 4_300_000, long="x" * 600_000))
+    lines.insert(3, row.format(huge="x" * 4_500_000, long="x" * 600_000))
     clean, spoiled = write(tmp_path, {"clean.xml": POSTS, "Posts.xml": "\n".join(lines)})
     events, stats = convert([spoiled])
     assert events == list(read([clean]))
@@ -131,11 +178,21 @@ def test_a_bad_row_is_named_and_costs_no_other(tmp_path, row, cause):
     [
         (POSTS[:400], "truncated"),
         (POSTS.replace("</posts>", ""), "truncated"),
+        (POSTS + POSTS, "give each table a file"),
+        (POSTS + DUMP["Votes.xml"], "give each table a file"),
         ("<html><body/></html>", "holds <html>"),
         ('<!DOCTYPE posts [<!ENTITY a "b"><!ENTITY c "&a;&a;">]><posts>&c;</posts>', "DOCTYPE"),
         ('<!DOCTYPE posts [<!ENTITY a SYSTEM "other.txt">]><posts>&a;</posts>', "DOCTYPE"),
     ],
-    ids=["mid-row", "no end", "not a dump", "nested entities", "external entity"],
+    ids=[
+        "mid-row",
+        "no end",
+        "twice",
+        "two tables",
+        "not a dump",
+        "nested entities",
+        "external entity",
+    ],
 )
 def test_xml_that_is_not_a_whole_dump_is_refused(tmp_path, content, cause):
     with pytest.raises(AskwhoError, match=cause):
