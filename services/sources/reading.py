@@ -58,7 +58,7 @@ def read(
     without one, the iterator raises `AskwhoError` for them after its last event. `notes` learns
     the category of each Discourse topic, which the webhooks need if that category turns private.
     """
-    sources = [fspath(paths)] if isinstance(paths, (str, PathLike)) else list(map(fspath, paths))
+    sources = [fspath(path) for path in ([paths] if isinstance(paths, (str, PathLike)) else paths)]
     counts = stats or ReadStats()
     settings = settings or Settings()
     reader = _Reader(settings, date_order, notes, counts)

@@ -14,11 +14,12 @@ from msgspec import inspect
 
 from askwho.services.connectors.files.text_lists import list_literal, split_tags
 from askwho.services.connectors.files.unix_time import parse_unix_time
-from askwho.shared.contracts.events import IDS, TYPES
+from askwho.shared.contracts.events import IDS, TYPES, Event
 from askwho.shared.errors import InvalidEventError
 
 _MISSING = ("", "nan", "NaN", "NaT", "None", "<NA>")
 _NUMBER = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]+)?")
+_FLOAT_AS_TEXT = re.compile(r"([0-9]+)\.0")
 _BOOLEANS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}
 _MAX_EXACT_FLOAT = 2**53
 
@@ -38,8 +39,9 @@ def records_of(document: Any) -> list[Any] | None:
             records = [_record(columns, row) for row in rows]
         case {"data": list(records)}:
             pass
-        case {"type": dict(types)} if all(isinstance(c, dict) for c in document.values()):
-            records = [{name: cells.get(row) for name, cells in document.items()} for row in types]
+        case {"type": dict()} if all(isinstance(c, dict) for c in document.values()):
+            index = dict.fromkeys(row for cells in document.values() for row in cells)
+            records = [{name: cells.get(row) for name, cells in document.items()} for row in index]
         case {"type": list(types)} if all(
             isinstance(cells, list) and len(cells) == len(types) for cells in document.values()
         ):
@@ -75,6 +77,20 @@ def with_contract_types(record: Any) -> Any:
         except ValueError as error:
             raise InvalidEventError(f"`{name}` {repr(value)[:50]} {error}") from None
     return fields
+
+
+def float_id_in(event: Event) -> str | None:
+    """A warning if an id is text that looks like a float, as `astype(str)` leaves it.
+
+    Such an id is valid, and the same person may have it in live events, so it can't be changed.
+    """
+    for name in sorted(IDS):
+        if match := _FLOAT_AS_TEXT.fullmatch(getattr(event, name, None) or ""):
+            return (
+                f'`{name}` "{match[0]}" is text, so it is not the id {match[1]}; '
+                "if it should be, write it without the quotes or without the .0"
+            )
+    return None
 
 
 def _text(value: Any) -> Any:

@@ -1,14 +1,17 @@
 """Reads askwho's own events from JSON Lines or from a JSON array."""
 
 import json
+import logging
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import IO, Any
 
-from askwho.services.connectors.core.read_stats import ReadStats
-from askwho.services.connectors.files.data_frames import with_contract_types
+from askwho.services.connectors.core.read_stats import ReadStats, one_line
+from askwho.services.connectors.files.data_frames import float_id_in, with_contract_types
 from askwho.shared.contracts.events import MAX_EVENT_BYTES, Event, checked, decode_event
 from askwho.shared.errors import InvalidEventError
+
+log = logging.getLogger(__name__)
 
 _MAX_LINE_BYTES = len(BOM_UTF8) + MAX_EVENT_BYTES + len(b"\r\n")
 
@@ -17,12 +20,16 @@ def events_in_lines(
     name: str, stream: IO[bytes], community: str, stats: ReadStats
 ) -> Iterator[Event]:
     """The events of one file. Those that name no community get `community`."""
+    has_warned = False
     for number, line in enumerate(_lines(stream), 1):
         try:
             if line is None:
                 raise InvalidEventError(f"the line is over the limit of {MAX_EVENT_BYTES} bytes")
             if line:
-                yield _decode(line, community)
+                event = _decode(line, community)
+                if b'.0"' in line and not has_warned:
+                    has_warned = _warn_of_float_id(f"{name}, line {number}", event)
+                yield event
         except InvalidEventError as error:
             stats.bad(f"{name}, line {number}", error)
 
@@ -31,11 +38,20 @@ def events_in_array(
     name: str, items: list[Any], community: str, stats: ReadStats
 ) -> Iterator[Event]:
     """The events of a JSON array. Those that name no community get `community`."""
+    has_warned = False
     for number, item in enumerate(items, 1):
         try:
-            yield _from_record(item, community)
+            event = _from_record(item, community)
+            has_warned = has_warned or _warn_of_float_id(f"{name}, item {number}", event)
+            yield event
         except InvalidEventError as error:
             stats.bad(f"{name}, item {number}", error)
+
+
+def _warn_of_float_id(place: str, event: Event) -> bool:
+    if warning := float_id_in(event):
+        log.warning("%s", one_line(f"{place}: {warning}"))
+    return bool(warning)
 
 
 def _lines(stream: IO[bytes]) -> Iterator[bytes | None]:

@@ -64,6 +64,7 @@ class Dump:
     """One site's tables, in any number of files, in any order."""
 
     def __init__(self, database: sqlite3.Connection, community: str, stats: ReadStats) -> None:
+        self._database = database
         self._execute = database.execute
         self._community = community
         self._stats = stats
@@ -101,6 +102,8 @@ class Dump:
             yield from self._scores()
         for user_id, name, at in self._execute(_NAMES):
             yield build("user", self._community, _datetime(at), user_id=user_id, name=name)
+        # The database stays open for `completed`, and the sort needs the memory of its cache.
+        self._database.executescript("PRAGMA cache_size = -2048; PRAGMA shrink_memory")
 
     def completed(self, events: Iterator[Event]) -> Iterator[Event]:
         """`events`, with the tags and text that other rows gave each post. Call after `finish`."""

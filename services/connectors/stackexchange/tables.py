@@ -45,7 +45,7 @@ _OTHER_POST_COLUMNS = (
     *("CommunityOwnedDate", "ContentLicense"),
 )
 # What other exports call a column. These count only where the dump's own name is absent.
-_ALIASES = {
+_ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
     "posts": {
         "Id": ("PostId", "AnswerId", "QuestionId"),
         "ParentId": ("QuestionId", "ParentPostId"),

@@ -137,7 +137,7 @@ class _Parser:
 
         def add_row(tag: str, cells: dict[str, str]) -> None:
             table = self.table
-            if "" in cells.values():
+            if not all(cells.values()):
                 cells = {name: text for name, text in cells.items() if text}
             if not self._usual.issuperset(cells):
                 table, cells = self._renamed(cells)

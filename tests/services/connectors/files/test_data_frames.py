@@ -99,6 +99,18 @@ def test_an_ambiguous_value_is_named_with_its_line(tmp_path, row, fields, cause)
     assert cause in stats.first_bad_row
 
 
+@pytest.mark.parametrize("save", [lines, json.dumps])
+def test_an_id_in_quotes_stays_as_written_with_one_warning(tmp_path, caplog, save):
+    events, _ = outcome(tmp_path, save([CLEAN[1] | {"user_id": "11.0"}] * 2))
+    assert events[0].user_id == "11.0"
+    assert caplog.text.count('1: `user_id` "11.0" is text, so it is not the id 11') == 1
+
+
+def test_a_row_that_only_some_columns_have_is_not_dropped_silently(tmp_path):
+    columns = {"type": {"0": "erase"}, "user_id": {"0": 1, "1": 2}}
+    assert "item 2: `type`" in outcome(tmp_path, json.dumps(columns))[1].first_bad_row
+
+
 def test_an_event_whose_first_field_is_a_list_is_not_a_data_frame(tmp_path):
     event = {"tags": ["a", "b"]} | CLEAN[0]
     assert len(outcome(tmp_path, lines([event]))[0]) == 1
