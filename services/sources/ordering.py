@@ -10,7 +10,7 @@ from math import inf
 import msgspec
 
 from askwho.services.connectors.core.scratch import scratch_database
-from askwho.shared.contracts.events import Answer, Event, Question, seconds, stamped, type_of
+from askwho.shared.contracts.events import TYPES, Answer, Event, Question, stamped, type_of
 
 _SCHEMA = "CREATE TABLE events (at REAL, follows INT, post INT, version REAL, event BLOB)"
 
@@ -47,6 +47,8 @@ _SUBJECT_FIELDS = {
 # sqlite3 binds None and bytes several times slower than numbers and bytearrays, so 0 is "none".
 _Row = tuple[float, int, int, float, bytearray]
 _BATCH_ROWS = 128
+# Faster than `type_of`, in the loop that every event passes.
+_TYPE_NAMES = {struct: name for name, struct in TYPES.items()}
 _decode = msgspec.msgpack.Decoder(Event).decode
 
 
@@ -96,7 +98,7 @@ class _ExternalSort:
         encode_into = msgspec.msgpack.Encoder().encode_into
         at, last_dated = -inf, 0
         for number, event in enumerate(events, 1):
-            self._counts[type_of(event)] += 1
+            self._counts[_TYPE_NAMES[type(event)]] += 1
             if event.created_at:
                 before, at, last_dated = at, event.created_at.timestamp(), number
                 self._is_sorted &= before <= at
@@ -106,7 +108,7 @@ class _ExternalSort:
             if isinstance(event, (Question, Answer)):
                 answer_id = event.answer_id if isinstance(event, Answer) else None
                 post = hash((event.community, event.question_id, answer_id))
-                version = seconds(event.updated_at)
+                version = event.updated_at.timestamp() if event.updated_at else -inf
                 self._has_edits |= version > at
             data = bytearray()
             encode_into(event, data)

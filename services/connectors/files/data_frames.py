@@ -8,7 +8,8 @@ import math
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 from msgspec import inspect
 
@@ -67,7 +68,8 @@ def with_contract_types(record: Any) -> Any:
     """
     if not isinstance(record, dict):
         return record
-    converters = _CONVERTERS.get(str(record.get("type")), {})
+    kind = str(record.get("type"))
+    converters = _converters(kind) if kind in TYPES else {}
     fields = {}
     for name, value in record.items():
         if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -167,8 +169,7 @@ def _converter(field: inspect.Field) -> Callable[[Any], Any]:
     return _text
 
 
-_CONVERTERS = {
-    name: {field.name: _converter(field) for field in struct.fields}
-    for name, struct in zip(TYPES, inspect.multi_type_info(TYPES.values()), strict=True)
-    if isinstance(struct, inspect.StructType)
-}
+@cache
+def _converters(kind: str) -> dict[str, Callable[[Any], Any]]:
+    struct = cast(inspect.StructType, inspect.type_info(TYPES[kind]))
+    return {field.name: _converter(field) for field in struct.fields}

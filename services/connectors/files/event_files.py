@@ -27,7 +27,7 @@ def events_in_lines(
                 raise InvalidEventError(f"the line is over the limit of {MAX_EVENT_BYTES} bytes")
             if line:
                 event = _decode(line, community)
-                if b'.0"' in line and not has_warned:
+                if line.find(b'.0"') >= 0 and not has_warned:
                     has_warned = _warn_of_float_id(f"{name}, line {number}", event)
                 yield event
         except InvalidEventError as error:

@@ -4,7 +4,7 @@ import html
 import json
 import re
 
-_DUMP_TAG = re.compile(r"[^<>|,;\s](?:[^<>|]*[^<>|,;\s])?")
+_DUMP_TAG = re.compile(r"[^<>|,;\s]++(?:[,;\s]++[^<>|,;\s]++)*+")
 _BRACKETED = re.compile(r"(?:\[|\{|c?\()(.*)[\]})]", re.DOTALL)
 _ITEM = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,\s](?:[^,]*[^,\s])?)""")
 _SEPARATOR = re.compile(r"[,;|\n]")

@@ -136,7 +136,7 @@ class Dump:
             return self._leave_out("tag wikis and other posts")
         else:
             raise ValueError(f"PostTypeId {kind[:50]!r} isn't a number")
-        endings = self._endings(row, ids)
+        endings = self._endings(row, ids) if "ClosedDate" in row or "DeletionDate" in row else []
         record = (post_id, ids["question_id"], at.timestamp(), owner or "", score, accepted)
         if self._store_post(record):
             return [post, *self._new(post_id, endings)] if endings else [post]

@@ -8,7 +8,7 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE, EncodedFile
 from collections.abc import Iterator
 from pyexpat import ErrorString, ExpatError, ParserCreate
-from typing import IO, NamedTuple, cast
+from typing import IO, cast
 
 from askwho.services.connectors.core.read_stats import ReadStats, UnrecognisedError, one_line
 from askwho.services.connectors.files.archives import File
@@ -26,13 +26,6 @@ _ROW_START = re.compile(rb"(?=<row\b)")
 _COMMENT = re.compile(rb"<!--(?:[^-]|-(?!-))*+-->")
 
 
-class _Block(NamedTuple):
-    xml: bytes | None
-    """Whole rows, or None in place of one that is too long to hold."""
-    lines: int
-    is_last: bool = False
-
-
 def xml_rows(file: File, stats: ReadStats) -> Iterator[Row]:
     """Each `<row>`, of the table that the root element names."""
     stream, encoding = file.stream, None
@@ -47,26 +40,18 @@ def xml_rows(file: File, stats: ReadStats) -> Iterator[Row]:
         return
     if parser.is_empty and prolog == start:
         return
-    line = 1 + prolog.count(b"\n")
-    for block, lines, is_last in _blocks(start[len(prolog) :], stream):
-        if block is None:
-            cause = f"the row is over the limit of {_MAX_ROW_BYTES} bytes"
-            stats.bad(f"{file.name}, line {line}", cause)
-        else:
-            yield from parser.rows(parser.before_end(block) if is_last else block, line)
-        line += lines
-
-
-def _blocks(buffer: bytes, stream: IO[bytes]) -> Iterator[_Block]:
+    buffer = start[len(prolog) :]
     while data := stream.read(_BLOCK_BYTES):
         buffer += data
         if (cut := buffer.rfind(b"<row")) > 0:
-            yield _Block(buffer[:cut], buffer.count(b"\n", 0, cut))
+            yield from parser.rows(buffer[:cut])
             buffer = buffer[cut:]
         elif len(buffer) > _MAX_ROW_BYTES:
+            cause = f"the row is over the limit of {_MAX_ROW_BYTES} bytes"
+            stats.bad(f"{file.name}, line {parser.line}", cause)
             buffer, lines = _skip_to_next_tag(buffer, stream)
-            yield _Block(None, lines)
-    yield _Block(buffer, 0, is_last=True)
+            parser.line += lines
+    yield from parser.rows(parser.before_end(buffer))
 
 
 def _skip_to_next_tag(buffer: bytes, stream: IO[bytes]) -> tuple[bytes, int]:
@@ -92,6 +77,7 @@ class _Parser:
         self._stats = stats
         self._root = self.table = ""
         self.is_empty = False
+        self.line = 1 + prolog.count(b"\n")
         self._read_prolog(prolog)
         self._start, self._end = f"<{self._root}>".encode(), f"</{self._root}".encode()
         # Attributes that need no renaming.
@@ -107,32 +93,35 @@ class _Parser:
         self._refuse_second_table(rest)
         return rows
 
-    def rows(self, block: bytes, line: int) -> list[Row]:
-        """The rows of a block that starts on `line`. Malformed ones are reported."""
-        rows, error = self._parse(block, line)
+    def rows(self, block: bytes) -> list[Row]:
+        """The rows of the next block. Malformed ones are reported."""
+        rows, error = self._parse(block)
         if not error:
             return rows
         self._refuse_second_table(block.partition(self._end + b">")[2])
         is_utf8 = (self._encoding or "utf-8").lower() == "utf-8"
         rows = []
         for row in _ROW_START.split(_without_comments(block)):
-            found, error = self._parse(row, line)
+            found, error = self._parse(row)
             if error:
-                found, error = self._parse(without_illegal_characters(row, is_utf8), line)
+                found, error = self._parse(without_illegal_characters(row, is_utf8))
             if error:
                 # If the row was read, the fault is in what follows it.
-                place = f"{self._name}, line {line + error.lineno - 1 if found else line}"
-                self._stats.bad(place, f"malformed XML: {ErrorString(error.code)}")
+                line = self.line + error.lineno - 1 if found else self.line
+                cause = f"malformed XML: {ErrorString(error.code)}"
+                self._stats.bad(f"{self._name}, line {line}", cause)
+                self.line += row.count(b"\n")
             rows += found
-            line += row.count(b"\n")
         return rows
 
     def _refuse_second_table(self, after_end: bytes) -> None:
         if _ROW_START.search(after_end):
             raise AskwhoError(f"{self._name} goes on after </{self._root}>: give each table a file")
 
-    def _parse(self, block: bytes, line: int) -> tuple[list[Row], ExpatError | None]:
+    def _parse(self, block: bytes) -> tuple[list[Row], ExpatError | None]:
+        """The rows up to any error. Without an error, `line` moves past the block."""
         rows: list[Row] = []
+        lines_before = self.line - 1
         expat = ParserCreate(self._encoding)
 
         def add_row(tag: str, cells: dict[str, str]) -> None:
@@ -141,18 +130,18 @@ class _Parser:
                 cells = {name: text for name, text in cells.items() if text}
             if not self._usual.issuperset(cells):
                 table, cells = self._renamed(cells)
-            rows.append((table, line + expat.CurrentLineNumber - 1, cells))
+            rows.append((table, lines_before + expat.CurrentLineNumber, cells))
 
         expat.Parse(self._start, False)
         expat.StartElementHandler = add_row
         try:
-            expat.Parse(block + self._end + b">", True)
+            expat.Parse(b"%b%b>" % (block, self._end), True)
         except ExpatError as error:
             return rows, error.with_traceback(None)
         finally:
-            expat.StartElementHandler = (
-                None  # Or the cycle would hold the block until a collection.
-            )
+            # The handler refers to the parser, and that cycle would keep the rows in memory.
+            expat.StartElementHandler = None
+        self.line = lines_before + expat.CurrentLineNumber
         return rows, None
 
     def _renamed(self, cells: dict[str, str]) -> tuple[str, dict[str, str]]:

@@ -109,7 +109,7 @@ def test_a_character_that_xml_forbids_costs_only_itself(tmp_path, written, meant
 
 
 @pytest.mark.parametrize("separator", ["\n", ""])
-def test_a_long_file_loses_only_its_malformed_rows(tmp_path, separator):
+def test_a_long_file_loses_only_its_malformed_rows(tmp_path, caplog, separator):
     titles = [{0: "a & b", 1: "a&#2;"}.get(number % 1000, "a") for number in range(1, 5001)]
     row = '<row Id="{}" Title="{}" CreationDate="2024-01-01" />'
     rows = [row.format(number, title) for number, title in enumerate(titles, 1)]
@@ -118,7 +118,7 @@ def test_a_long_file_loses_only_its_malformed_rows(tmp_path, separator):
     )
     assert [int(event.question_id) for event in events] == [n for n in range(5001) if n % 1000]
     assert stats.bad_rows == 5
-    assert f"line {1001 if separator else 1}: " in stats.first_bad_row
+    assert f"line {5001 if separator else 1}: " in caplog.messages[-1]
 
 
 def test_tables_may_come_in_any_order(folder):
