@@ -1,4 +1,5 @@
 import os
+import threading
 import uuid
 from contextlib import ExitStack, closing
 from functools import partial
@@ -65,3 +66,14 @@ def deploy(request, prefix):
             "partitions": 1,
         }
     return partial(request.getfixturevalue("embedded"), **cluster)
+
+
+@pytest.fixture
+def receiver():
+    from tests.support.receiver import Receiver
+
+    with Receiver() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.open.set()
+        server.shutdown()

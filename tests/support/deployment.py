@@ -73,7 +73,7 @@ class Deployment:
             self.stop()
 
     def accept(self, *events, community="default"):
-        """The one method that doesn't wait for the services."""
+        """This and `accept_history` don't wait for the services."""
         self._call(self.runtime.accept([parse_event(e, community=community) for e in events]))
 
     def send(self, *events, community="default"):
@@ -83,12 +83,15 @@ class Deployment:
         self.until(lambda: self.records(marker["question_id"], community))
 
     def load(self, events):
+        self.accept_history(events)
+        self.send()
+
+    def accept_history(self, events):
         if self.settings.broker:
             with Client(settings=self.settings) as client:
                 client.publish(events, history=True)
         else:
             self._call(self.runtime.accept(list(map(parse_event, events)), history=True))
-        self.send()
 
     def wait(self, seconds):
         self.now += seconds

@@ -2,82 +2,28 @@
 
 import hmac
 import json
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pyromark
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from askwho.services.notifier.delivery.relay import OutboxRelay
+from askwho.services.notifier.delivery.channel import Channel, load_channel
+from askwho.shared import metrics
+from askwho.shared.settings import CHANNELS, Settings
 from askwho.shared.store import communities
 from tests.support.forum import DAY, NOON, answer, event, question, regulars
+from tests.support.receiver import Relay
 from tests.support.servers import Process, eventually
 
 NASTY = "@everyone <!channel> [click](http://x.example) <b>now</b> & *more*"
 
 
-class Receiver(ThreadingHTTPServer):
-    """Answers with the statuses in `script`, and then with 200."""
-
-    def __init__(self):
-        self.requests, self.script, self.open = [], [], threading.Event()
-        self.open.set()
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.requests.append((self.path, self.headers, body))
-        self.server.open.wait()
-        status, headers = self.server.script.pop(0) if self.server.script else (200, {})
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.open.set()
-        server.shutdown()
-
-
 @pytest.fixture
 def deployment(embedded, receiver):
-    deployment = embedded(
-        model="tags",
-        webhook_url=f"{receiver.url}/hook",
-        webhook_secret="sesame",
-        slack_url=f"{receiver.url}/slack/hush",
-        discourse_messages=True,
-        discourse_url=receiver.url,
-        discourse_api_key="key",
-    )
+    deployment = embedded(model="tags", **receiver.settings("webhook", "slack", "discourse"))
     deployment.load(regulars(NOON))
     return deployment
-
-
-class Relay:
-    """An outbox relay with a clock that the test moves."""
-
-    def __init__(self, deployment, channel):
-        self._ahead = 0
-        self._relay = OutboxRelay(deployment.context, channel, lambda: time.time() + self._ahead)
-
-    def after(self, seconds):
-        self._ahead += seconds
-        while self._relay.deliver_next():
-            pass
 
 
 def test_the_webhook_gets_the_record_signed_and_once(deployment, receiver):
@@ -201,3 +147,72 @@ def test_a_question_restricted_while_a_delivery_waits_is_not_quoted(deployment, 
     Relay(deployment, "discourse").after(0)
     assert len(receiver.requests) > 1
     assert not [body for _, _, body in receiver.requests if b"merger" in body]
+
+
+def test_slack_text_holds_no_markup_escape_codes_or_mentions(deployment, receiver):
+    title = "**bold** _it_ ~~no~~ `x` :tada: \x1b[31mred\x07 \u202eback max_age"
+    deployment.send(question("q", NOON, title=title, url="https://forum.example/t/@everyone/*1*"))
+    Relay(deployment, "slack").after(0)
+    first, *_, link = receiver.bodies("/slack/hush")[0]["text"].splitlines()
+    assert first == "Who can help with “∗∗bold∗∗ ＿it＿ ∼∼no∼∼ ˋxˋ ∶tada: red back max_age”?"
+    assert link == "<https://forum.example/t/%40everyone/%2A1%2A>"
+
+
+@pytest.mark.parametrize(
+    ("fields", "audience", "expected"),
+    [
+        ({"name": "cat"}, [], []),
+        ({"name": "cat", "accounts": {"discourse": "ann.b"}}, ["staff"], ["ann.b"]),
+        ({"accounts": {"discourse": ""}}, [], []),
+        ({}, [], ["ann"]),
+        ({}, ["staff"], []),
+    ],
+)
+def test_a_private_message_is_addressed_by_account(
+    deployment, receiver, fields, audience, expected
+):
+    others = [
+        event("user", NOON, user_id=name, opted_out=True)
+        for name in ("bob", "cho", "dee", "eli", "fay", "pat")
+    ]
+    deployment.send(*others, event("user", NOON, user_id="ann", groups=["staff"], **fields))
+    deployment.send(question("q", NOON, audience=audience))
+    Relay(deployment, "discourse").after(0)
+    assert receiver.messaged == expected
+
+
+@pytest.mark.parametrize(
+    "hiding",
+    [
+        {"type": "question", "question_id": "old", "audience": ["staff"]},
+        {"type": "delete", "question_id": "old"},
+    ],
+    ids=["restricted", "deleted"],
+)
+def test_neither_a_queued_webhook_nor_the_api_quotes_a_hidden_question(
+    deployment, receiver, hiding
+):
+    deployment.send(
+        question("old", NOON, "zanzibar", title="Zanzibar merger"), answer("old", NOON, "fay")
+    )
+    assert "merger" in str(deployment.route(question("q", NOON, "zanzibar", title="Zanzibar?")))
+    deployment.send(hiding)
+    Relay(deployment, "webhook").after(0)
+    assert "q" in [record["question_id"] for record in receiver.bodies("/hook")]
+    assert "merger" not in str([receiver.bodies("/hook"), deployment.records("q")])
+
+
+def test_the_tags_of_a_question_restricted_since_are_named_nowhere(deployment, receiver):
+    assert "tagged kafka" in str(deployment.route(question("q", NOON)))
+    deployment.send({"type": "question", "question_id": "q", "audience": ["staff"]})
+    assert "tagged kafka" not in str(deployment.records("q"))
+
+
+def test_every_channel_is_off_in_the_demo_and_has_its_metrics(receiver):
+    settings = Settings(**receiver.settings(*CHANNELS))
+    assert settings.channels == ["webhook", "slack", "discourse"]
+    assert settings.without_channels().channels == []
+    for name in CHANNELS:
+        assert isinstance(load_channel(name, settings), Channel)
+        labels = {"channel": name, "outcome": "failed"}
+        assert metrics.REGISTRY.get_sample_value("askwho_deliveries_total", labels) is not None

@@ -120,3 +120,23 @@ def test_communities_share_nothing():
         for community, facts in profile(map(parse_event, events))
     }
     assert kinds == {"x": [Asked], "y": [], "z": [Asked]}
+
+
+@pytest.mark.parametrize("strays", [2, 10])
+def test_posts_dated_a_year_ahead_make_only_as_many_others_late(strays):
+    times = [NOON + n for n in range(5)] + [NOON + 365 * DAY + n for n in range(strays)]
+    times += [NOON + HOUR + n for n in range(30)]
+    facts = facts_of(question(str(n), at) for n, at in enumerate(times))
+    assert sum(fact.late for fact in facts) == strays
+
+
+def test_a_backfill_is_late_however_long_it_is():
+    times = [NOON + n for n in range(100)] + [NOON - 365 * DAY + n for n in range(200)]
+    facts = facts_of(question(str(n), at) for n, at in enumerate(times))
+    assert sum(fact.late for fact in facts) == 200
+
+
+def test_an_edit_of_the_url_tells_the_models_nothing():
+    thread = [question("1", NOON), answer("1", NOON + 1, "ann")]
+    edit = question("1", NOON, url="https://forum.example/t/1", updated_at=stamp(NOON + 5))
+    assert facts_of([*thread, edit]) == facts_of(thread)
