@@ -9,6 +9,10 @@ class InvalidEventError(AskwhoError):
     """An event breaks the contract or a limit."""
 
 
+class CommunityLimitError(InvalidEventError):
+    """An event names a new community, and there is no room for one."""
+
+
 class NotFoundError(AskwhoError):
     """There is no such community or question."""
 

@@ -60,6 +60,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
+def test_the_files_that_the_architecture_names_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    paths = re.findall(r"`((?:services|models|shared|tests)/[\w/.]*)`", page)
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
 def test_the_readmes_question_gets_its_answer_from_the_demo(tmp_path):
     with Process("demo", cwd=tmp_path) as demo:
         printed = run_block("curl", tmp_path, {"127.0.0.1:8080": f"127.0.0.1:{demo.ready().port}"})

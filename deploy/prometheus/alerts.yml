@@ -55,6 +55,12 @@ groups:
         annotations:
           summary: "The {{ $labels.service }} keeps raising errors. See its log."
 
+      - alert: AskwhoDamagedData
+        expr: max(askwho_damaged_cells) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Stored values can't be read. `askwho rebuild` sets them aside.
+
       - alert: AskwhoDeliveriesFailing
         expr: >
           sum by (channel) (increase(askwho_deliveries_total{outcome=~"failed|refused|expired"}[30m])) > 0

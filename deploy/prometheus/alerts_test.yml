@@ -135,3 +135,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: The hit rate is down to 10%.}
+
+  - name: A damaged cell
+    interval: 1m
+    input_series:
+      - {series: 'askwho_damaged_cells{instance="a"}', values: 0x3 1x3}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: AskwhoDamagedData}
+      - eval_time: 5m
+        alertname: AskwhoDamagedData
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Stored values can't be read. `askwho rebuild` sets them aside."}

@@ -12,7 +12,7 @@ from askwho.services.profiler import intake
 from askwho.shared.contracts.batches import EventBatch, UpdateBatch
 from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.contracts.events import encode_event
-from askwho.shared.errors import InvalidEventError
+from askwho.shared.errors import CommunityLimitError
 from askwho.shared.store import dead_letters, tombstones, waiting_events
 from askwho.shared.store.database import Connection
 from askwho.shared.store.dead_letters import Mentions, Refusal
@@ -39,7 +39,7 @@ class EventRecorder:
         try:
             self._resume(batch.community)
             self._record(batch)
-        except InvalidEventError as error:
+        except CommunityLimitError as error:
             self._refuse(batch, str(error))
 
     def resume_waiting(self, owns: Callable[[str], bool] = lambda _: True) -> None:
@@ -69,14 +69,14 @@ class EventRecorder:
                 waiting_events.remove(connection, community, number)
 
     def _load(self, community: str) -> bool:
-        """Raises `InvalidEventError` if there is no room for another community."""
+        """Raises `CommunityLimitError` if there is no room for another community."""
         refusal = None
         if not self._host.is_backing_off(community):
             with self._host.isolated(community):
                 try:
                     with self._host.loaded(community):
                         return True
-                except InvalidEventError as error:
+                except CommunityLimitError as error:
                     refusal = error
         if refusal:
             raise refusal

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from askwho.shared.errors import InvalidEventError, NotFoundError
+from askwho.shared.errors import CommunityLimitError, NotFoundError
 from askwho.shared.settings import Mode
 from askwho.shared.store.database import Database, insert_new
 from askwho.shared.store.schema import communities
@@ -43,16 +43,16 @@ def get(connection: Connection, community: str) -> Community:
 
 
 def register(connection: Connection, community: str, limit: int) -> None:
-    """Add a community if it is new. Raises `InvalidEventError` if there are `limit` already."""
+    """Add a community if it is new. Raises `CommunityLimitError` if there are `limit` already."""
     if exists(connection, community):
         return
     if connection.execute(select(func.count()).select_from(communities)).scalar_one() >= limit:
-        raise InvalidEventError(f"no room for another community: `max_communities` is {limit}")
+        raise CommunityLimitError(f"no room for another community: `max_communities` is {limit}")
     insert_new(connection, communities, [{"community": community, **Community()._asdict()}])
 
 
 def register_all(database: Database, wanted: set[str], limit: int) -> None:
-    """Add all that are new or, with an `InvalidEventError`, none."""
+    """Add all that are new or, with an `CommunityLimitError`, none."""
     with database.read() as connection:
         new = [community for community in sorted(wanted) if not exists(connection, community)]
     if new:

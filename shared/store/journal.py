@@ -139,7 +139,8 @@ def stand_in(connection: Connection, community: str, seq: int) -> Event | None:
         "decline": {},
     }
     fields = by_type.get(row.type)
-    return None if fields is None else parse_event(row._asdict() | fields, community=community)
+    known = {str(name): value for name, value in row._asdict().items()}
+    return None if fields is None else parse_event(known | fields, community=community)
 
 
 def entries_by_thread(

@@ -1,6 +1,10 @@
+import subprocess
+import sys
+
 import pytest
 
 from askwho.services.cli.main import main
+from askwho.services.jobs import backup
 from askwho.shared.store import schema
 from askwho.shared.store.database import Database
 from tests.support.forum import HOUR, NOON, answer, event, names, question, regulars
@@ -63,3 +67,21 @@ def test_a_server_that_was_waiting_takes_up_the_restored_tombstones(exported, em
     assert main(["import", str(exported[1]), "--database", waiting.settings.database]) == 0
     waiting.send(question("new", NOON, "rust"), answer("new", NOON, "fay"))
     assert "fay" not in [expert.user_id for expert in waiting.ask("rust", limit=100).experts]
+
+
+def test_a_killed_export_leaves_nothing_and_an_abandoned_file_is_removed(tmp_path):
+    folder = tmp_path / "out"
+    folder.mkdir()
+    script = (
+        "import os, sys; from askwho.services.jobs import backup\n"
+        "with backup._created(sys.argv[1]) as file:\n"
+        "    file.write(b'private' * 99999); file.flush(); os.kill(os.getpid(), 9)"
+    )
+    killed = subprocess.Popen([sys.executable, "-c", script, folder / "backup.jsonl"])
+    assert killed.wait() == -9
+    if sys.platform == "linux":
+        assert list(folder.iterdir()) == []
+    (folder / f".{killed.pid}-backup.jsonl").write_text("private")
+    with Database.open(str(tmp_path / "askwho.db")) as database:
+        backup.export(database, str(folder / "backup.jsonl"))
+    assert [file.name for file in folder.iterdir()] == ["backup.jsonl"]

@@ -12,6 +12,8 @@ from askwho.services.profiler.fact_extractor import FactExtractor
 from askwho.services.profiler.service import Profiler
 from askwho.shared.errors import InvalidEventError
 from askwho.shared.store import communities, dead_letters, journal, waiting_events
+from askwho.shared.store.database import Database
+from askwho.shared.store.repair import set_aside_damage
 from tests.support.forum import (
     NOON,
     answer,
@@ -155,4 +157,5 @@ def test_damaged_cells_fail_closed_stop_nothing_and_are_reported(tmp_path):
     assert len(askwho("dead-letters", cwd=tmp_path).stdout.splitlines()) == 5
     with Recommender(database=str(tmp_path / "askwho.db"), model="tags") as recommender:
         assert "ann" not in [expert.user_id for expert in recommender.ask("kafka").experts]
-    askwho("rebuild", "--model", "tags", cwd=tmp_path)
+    with Database.open(str(tmp_path / "askwho.db")) as database:
+        assert set_aside_damage(database, "default", now) == []
