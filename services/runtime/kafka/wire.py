@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import msgspec
 
-from askwho.shared.contracts.batches import BATCH_EVENTS, Batch
+from askwho.shared.contracts.batches import BATCH_EVENTS, Batch, EventBatch
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ def decode(values: Iterable[bytes | None], kind: type[Batch]) -> list[Batch]:
     by_community: dict[str, list[Batch]] = {}
     for value in values:
         try:
-            batch = msgspec.msgpack.decode(value or b"", type=kind)
+            batch = _decoded(value or b"", kind)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             log.error("skipped a message that askwho didn't write on its own topic: %s", error)
             continue
@@ -38,3 +39,16 @@ def decode(values: Iterable[bytes | None], kind: type[Batch]) -> list[Batch]:
         else:
             own.append(batch)
     return [batch for own in by_community.values() for batch in own]
+
+
+def _decoded(value: bytes, kind: type[Batch]) -> Batch:
+    try:
+        return msgspec.msgpack.decode(value, type=kind)
+    except msgspec.ValidationError:
+        if kind is not EventBatch:
+            raise
+    # Accepted events may still lie on the topic as release 0.1.0 wrote them, without receipts.
+    fields = msgspec.msgpack.decode(value, type=dict[str, Any])
+    events = msgspec.convert(fields.get("events"), list[Any])
+    fields["arrivals"] = [(event, fields.get("received_at")) for event in events]
+    return msgspec.convert(fields, kind)

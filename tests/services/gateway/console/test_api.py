@@ -109,6 +109,7 @@ def test_a_persons_record_counts_posts_by_hour_and_invitations_by_day(console):
     assert record["days"] == [0, 0, 0, 0, 0, 1, 2]
     assert record["invitations"][-1]["question"]["question_id"] == "first"
     assert console.get("quality")["load"] == {
+        "shadow": False,
         "invitations": 3,
         "people": 1,
         "busiest": [["ann", 3]],
