@@ -4,8 +4,10 @@ A lift is naive Bayes against the community: the geometric mean, over the questi
 how much more often a key comes up in this person's answers than in everyone's questions.
 """
 
+from askwho.models.numerics.arrays import Record, Records
+from askwho.models.numerics.hash_table import find
+from askwho.models.numerics.jit import in_place
 from askwho.models.numerics.scalar import F, exp2, fade, log2, lowest_bit
-from askwho.models.numerics.tables import Record, Records, find, in_place
 from askwho.models.profiles.records import AT_YEAR, YEAR, declined_key, tie_key
 
 # A person's tastes are taken to be the community's, with the weight of this many answers.

@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from askwho.models.features import affinity, quirks, timing
 from askwho.models.features.catalogue import ROW, STEPS, UNITS, WIDTH
+from askwho.models.numerics.arrays import Record, Records
+from askwho.models.numerics.jit import compiled, in_place
 from askwho.models.numerics.scalar import LOG2_E, F, dot, exp2, log2
-from askwho.models.numerics.tables import Record, Records, compiled, in_place
 from askwho.models.profiles.evidence import COMPARISON, compare, testify
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.records import AT_MONTH

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.features.vectors import rivals, softmax_slope
+from askwho.models.numerics.arrays import Record, Records
+from askwho.models.numerics.jit import compiled, in_place
 from askwho.models.numerics.scalar import F, whole
-from askwho.models.numerics.tables import Record, Records, compiled, in_place
 from askwho.models.profiles.records import QUIRKS
 
 _RATE = F(0.3)

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from askwho.models.numerics.arrays import Record
+from askwho.models.numerics.jit import in_place
 from askwho.models.numerics.scalar import F, dot, fade, log2
-from askwho.models.numerics.tables import Record, in_place
 from askwho.models.profiles.records import CLOCK, HALF_LIVES, PAUSES, is_weekend
 
 

@@ -9,8 +9,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from askwho.models.numerics.arrays import Records
+from askwho.models.numerics.hash_table import find
+from askwho.models.numerics.jit import compiled, inlined
 from askwho.models.numerics.scalar import LOG2_E, F, dot, exp2
-from askwho.models.numerics.tables import Records, compiled, find, inlined
 from askwho.models.profiles.lexicon import VECTOR
 
 # Steps shrink as in AdaGrad, whose sums of squared gradients fade so that people can change.

@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from askwho.models.numerics.tables import in_place
+from askwho.models.numerics.jit import in_place
 
 F: Any = np.float32
 """Keeps a sum in single precision: numba widens it at any plain number."""

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from askwho.models.numerics.arrays import Record, Records, record
+from askwho.models.numerics.hash_table import find
+from askwho.models.numerics.jit import compiled, in_place
 from askwho.models.numerics.scalar import lowest_bit, whole
-from askwho.models.numerics.tables import Record, Records, compiled, find, in_place, record
 from askwho.models.profiles.lexicon import MAX_TAGS, MAX_TERMS
 from askwho.models.profiles.records import KEPT_ANSWERS, NEVER
 from askwho.shared.contracts.facts import Asked

@@ -9,16 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.core.model import State
-from askwho.models.numerics.tables import (
-    LARGE,
-    Records,
-    claim,
-    compiled,
-    find,
-    packed,
-    record,
-    unpacked,
-)
+from askwho.models.numerics.arrays import Records, packed, record, unpacked
+from askwho.models.numerics.hash_table import LARGE, claim, find
+from askwho.models.numerics.jit import compiled
 from askwho.shared.contracts.facts import Document
 from askwho.shared.text import term
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from askwho.models.core.model import State
+from askwho.models.numerics.arrays import Records, largest
+from askwho.models.numerics.jit import compiled
 from askwho.models.numerics.scalar import F, dot
-from askwho.models.numerics.tables import Records, compiled, largest
 from askwho.models.profiles.lexicon import Bag
 
 AXES = 32

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from askwho.models.core.model import State
-from askwho.models.numerics.tables import Pool, Record, Records, grown, packed, unpacked
+from askwho.models.numerics.arrays import Record, Records, grown, packed, unpacked
+from askwho.models.numerics.pool import Pool
 from askwho.models.profiles import evidence, updates
 from askwho.models.profiles.lexicon import Bag, Lexicon, tag_keys
 from askwho.models.profiles.meanings import Meanings

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from askwho.models.numerics.tables import LARGE, inlined, record
+from askwho.models.numerics.arrays import record
+from askwho.models.numerics.hash_table import LARGE
+from askwho.models.numerics.jit import inlined
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.meanings import AXES
 from askwho.models.topics.lda import TOPICS

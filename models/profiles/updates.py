@@ -5,8 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from askwho.models.numerics.arrays import Record, Records, promote
+from askwho.models.numerics.hash_table import claim, find
+from askwho.models.numerics.jit import in_place
 from askwho.models.numerics.scalar import whole
-from askwho.models.numerics.tables import Record, Records, claim, find, in_place, promote
 from askwho.models.profiles.records import (
     ANSWERING,
     CLOCK,

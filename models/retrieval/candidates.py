@@ -7,19 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.core.model import State
+from askwho.models.numerics.arrays import Record, Records, grown, packed, promote, record, unpacked
+from askwho.models.numerics.hash_table import find
+from askwho.models.numerics.jit import compiled, in_place
 from askwho.models.numerics.scalar import dot, fade
-from askwho.models.numerics.tables import (
-    Record,
-    Records,
-    compiled,
-    find,
-    grown,
-    in_place,
-    packed,
-    promote,
-    record,
-    unpacked,
-)
 from askwho.models.profiles.lexicon import Bag
 from askwho.models.profiles.people import Profiles, topic_vector
 from askwho.models.profiles.records import AT_COMMENTS, AT_WEEK, AT_YEAR, YEAR

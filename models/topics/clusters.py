@@ -8,7 +8,7 @@ from river.cluster import KMeans
 from scipy.cluster.vq import kmeans
 
 from askwho.models.core.model import State
-from askwho.models.numerics.tables import compiled, in_place
+from askwho.models.numerics.jit import compiled, in_place
 from askwho.models.topics.lda import TOPICS, Floats
 
 NO_CLUSTER = -1

@@ -7,7 +7,7 @@ for bit, whatever came with it. It is also over ten times as fast as gensim's ow
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.numerics.tables import compiled, in_place
+from askwho.models.numerics.jit import compiled, in_place
 
 TOPICS = 32
 SELECTED = 32

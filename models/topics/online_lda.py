@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from askwho.models.core.deferred import Deferred
 from askwho.models.core.model import State
-from askwho.models.numerics.tables import largest
+from askwho.models.numerics.arrays import largest
 from askwho.models.topics import lda
 from askwho.models.topics.lda import TOPICS
 from askwho.shared.contracts.facts import Document

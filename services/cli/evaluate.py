@@ -61,7 +61,8 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
 
 
 def _models(chosen: str | None, settings: Settings) -> list[str]:
-    from askwho.models.rankers.registry import FITTED, SERVED
+    from askwho.models.evaluation.baselines.registry import FITTED
+    from askwho.models.rankers.registry import SERVED
 
     known = [*SERVED, *FITTED]
     if chosen == "all":

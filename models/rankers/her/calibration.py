@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.core.model import State
-from askwho.models.numerics.tables import Records, grown, packed, record, unpacked
+from askwho.models.numerics.arrays import Records, grown, packed, record, unpacked
 from askwho.models.rankers.her.examples import Waiting
 
 Curve = NDArray[np.float64]

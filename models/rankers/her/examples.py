@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.core.model import State
-from askwho.models.numerics.tables import packed
+from askwho.models.numerics.arrays import packed
 from askwho.models.profiles.lexicon import KEY, Bag
 from askwho.models.rankers.her.slates import Slate
 

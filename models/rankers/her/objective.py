@@ -8,7 +8,7 @@ from torch import Tensor
 
 from askwho.models.features.catalogue import PRIOR, WIDTH
 from askwho.models.features.extraction import linear
-from askwho.models.numerics.tables import compiled
+from askwho.models.numerics.jit import compiled
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.rankers.her.examples import Example, Waiting
 from askwho.models.rankers.her.network import Network

@@ -9,7 +9,8 @@ from askwho.models.core.model import State
 from askwho.models.features import quirks, vectors
 from askwho.models.features.catalogue import AVAILABILITY, EXPECTED
 from askwho.models.features.extraction import linear, measure
-from askwho.models.numerics.tables import Records, compiled
+from askwho.models.numerics.arrays import Records
+from askwho.models.numerics.jit import compiled
 from askwho.models.profiles.lexicon import Bag
 from askwho.models.profiles.people import Profiles, topic_vector
 from askwho.models.retrieval.candidates import Candidates

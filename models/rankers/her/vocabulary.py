@@ -6,7 +6,7 @@ import numpy as np
 from gensim.models import Word2Vec
 from numpy.typing import NDArray
 
-from askwho.models.numerics.tables import largest
+from askwho.models.numerics.arrays import largest
 
 _MOST_WORDS = 8192
 _LEAST_COUNT = 4

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from askwho.models.core.deferred import Deferred
 from askwho.models.core.model import State
-from askwho.models.numerics.tables import grown
+from askwho.models.numerics.arrays import grown
 from askwho.models.rankers.papers.domain_training import WIDTH, Floats, learn, nothing_learned, unit
 from askwho.models.rankers.simple.archive import ArchiveRanker, Solved, Terms, largest, terms_of
 from askwho.models.rankers.simple.base import Scores, scored

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.core.model import State
-from askwho.models.numerics.tables import grown
+from askwho.models.numerics.arrays import grown
 from askwho.models.rankers.simple.base import Scores, ScoringRanker, distinct
 from askwho.models.topics.lda import TOPICS
 from askwho.shared.contracts.facts import Answered, Asked, Fact, Judged, Merged, Profiled, Withdrawn

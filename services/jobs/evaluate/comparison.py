@@ -11,11 +11,11 @@ from tqdm import tqdm
 
 from askwho.models.core.feeding import feed
 from askwho.models.evaluation.baselines.fitted import FittedRanker
+from askwho.models.evaluation.baselines.registry import make_any_ranker
 from askwho.models.evaluation.judging import Evaluation, Judge
 from askwho.models.evaluation.sampling import SampledQuestion, samples
 from askwho.models.evaluation.splits import TemporalSplit
 from askwho.models.rankers.interface import Ranker
-from askwho.models.rankers.registry import make_any_ranker
 from askwho.services.jobs.replay import profile
 from askwho.shared.contracts.events import Event
 from askwho.shared.contracts.facts import Fact

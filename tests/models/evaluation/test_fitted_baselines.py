@@ -1,6 +1,6 @@
 import pytest
 
-from askwho.models.rankers.registry import FITTED, make_any_ranker
+from askwho.models.evaluation.baselines.registry import FITTED, make_any_ranker
 from askwho.shared.contracts.facts import Asked, Document
 from tests.models import forum
 from tests.models.forum import START, SUBJECTS

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from askwho.models.rankers.registry import FITTED, SERVED, make_ranker
+from askwho.models.evaluation.baselines.registry import FITTED
+from askwho.models.rankers.registry import SERVED, make_ranker
 from askwho.shared.contracts.facts import (
     Answered,
     Asked,
@@ -262,7 +263,7 @@ def test_facts_about_strangers_are_harmless(ranker):
 
 
 def test_a_wrong_name_is_refused_with_the_right_ones():
-    with pytest.raises(AskwhoError, match="'hre' is not a model; choose one of her, her-paper"):
+    with pytest.raises(AskwhoError, match="'hre' is not a model .*; choose one of her, her-paper"):
         make_ranker("hre")
     with pytest.raises(AskwhoError, match="`askwho evaluate` alone"):
         make_ranker(FITTED[0])
