@@ -20,12 +20,12 @@ from askwho.models.evaluation.judging import Judge
 from askwho.models.evaluation.splits import TemporalSplit
 from askwho.models.features.catalogue import GROUPS, WIDTH, weights
 from askwho.models.profiles.lexicon import VECTOR, Bag
-from askwho.models.rankers.her.examples import Waiting
+from askwho.models.rankers.her.examples import PendingQuestion
 from askwho.models.rankers.her.network import Batch, Network
 from askwho.models.rankers.her.objective import Objective
 from askwho.models.rankers.her.paper import PaperHER
 from askwho.models.rankers.her.ranker import HER
-from askwho.models.rankers.her.slates import Drawn, Slates
+from askwho.models.rankers.her.slates import Featurised, Slates
 from askwho.services.jobs.replay import profile
 from askwho.services.sources import read
 from askwho.shared.contracts.facts import Asked, Fact, Merged, Profiled
@@ -44,14 +44,16 @@ class _Watched(Slates):
         self._blank = np.flatnonzero(np.append(blank, [group == "vectors"] * VECTOR))
         self.candidates: dict[str, NDArray[np.int32]] = {}
 
-    def describe(self, question: Asked, numbers: NDArray[np.int32], bag: Bag) -> Drawn:
-        drawn = super().describe(question, numbers, bag)
-        drawn.slate.features[:, self._blank] = np.where(self._blank < WIDTH, 0, 128)
+    def featurise_candidates(
+        self, question: Asked, numbers: NDArray[np.int32], bag: Bag
+    ) -> Featurised:
+        featurised = super().featurise_candidates(question, numbers, bag)
+        featurised.slate.features[:, self._blank] = np.where(self._blank < WIDTH, 0, 128)
         self.candidates[question.question_id] = numbers
-        return drawn
+        return featurised
 
 
-class _Deaf(Network):
+class _WithoutText(Network):
     def meet(self, wanted: Tensor, batch: Batch, hidden: Tensor) -> Tensor:
         return 0 * super().meet(wanted, batch, hidden)
 
@@ -59,14 +61,14 @@ class _Deaf(Network):
 class _NoAttention(HER):
     class objective(Objective):  # noqa: N801
         def network(self) -> Network:
-            return _Deaf(WIDTH, VECTOR, self.seed)
+            return _WithoutText(WIDTH, VECTOR, self.seed)
 
 
 class _PriorOnly(HER):
     """Never trains, so keys have no meanings either. People's vectors still learn."""
 
     class objective(Objective):  # noqa: N801
-        def example(self, waiting: Waiting) -> None:
+        def example(self, waiting: PendingQuestion) -> None:
             return None
 
 
@@ -109,12 +111,13 @@ def play(
             for outcome in history.answered
         ]
     )
-    verdict = Judge(history, 10).full("", rankings, 0)
-    assert verdict.calibration
+    evaluation = Judge(history, 10).full("", rankings, 0)
+    assert evaluation.calibration
     views = [
-        view.measures["mrr"].mean if view.questions else np.nan for view in verdict.views.values()
+        view.measures["mrr"].mean if view.questions else np.nan
+        for view in evaluation.views.values()
     ]
-    figures = " | ".join(f"{each:.4f}" for each in (*views, recall, verdict.calibration.error))
+    figures = " | ".join(f"{each:.4f}" for each in (*views, recall, evaluation.calibration.error))
     return f"{figures} | {seconds:.0f}"
 
 

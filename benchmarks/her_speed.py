@@ -21,7 +21,7 @@ Questions = tuple[list[NDArray[np.uint8]], list[NDArray[np.float32]], NDArray[np
 
 
 def random_network() -> Network:
-    """One in which every part sways the scores about as much as after training."""
+    """One in which every part affects the scores about as much as after training."""
     network, random = Network(WIDTH, VECTOR, seed=0), np.random.default_rng(0)
     weights = network.weights()
     weights["text.embedding"] = np.zeros((VOCABULARY, EMBEDDING), np.float32)

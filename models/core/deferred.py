@@ -1,4 +1,4 @@
-"""Learning that runs beside the stream and yet takes effect at a fixed place in it."""
+"""Background training whose result takes effect at a fixed position in the stream of facts."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +10,7 @@ _LEARNER = ThreadPoolExecutor(1, "askwho-learner")
 
 
 class Deferred:
-    """Work begun at one place in the stream, whose result is taken up at a later one.
+    """Work begun at one position in the stream, whose result is applied at a later one.
 
     The stream waits only if the work is late, so results don't depend on the machine's speed.
     The work must touch nothing that the stream changes meanwhile: give it copies.
@@ -32,12 +32,12 @@ class Deferred:
     def begin(self, work: Callable[[], State], due: int) -> None:
         self._work, self._due = _LEARNER.submit(work), due
 
-    def is_due(self, place: int) -> bool:
-        return self._work is not None and place >= self._due
+    def is_due(self, position: int) -> bool:
+        return self._work is not None and position >= self._due
 
-    def take(self, place: int) -> State | None:
-        """The result, once, when the stream has reached its place."""
-        if self._work is None or place < self._due:
+    def take(self, position: int) -> State | None:
+        """The result, once, when the stream has reached its position."""
+        if self._work is None or position < self._due:
             return None
         work, self._work = self._work, None
         return work.result()

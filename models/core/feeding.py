@@ -18,10 +18,10 @@ def feed(
     """
     results: list[Out] = []
     start = 0
-    for place, fact in enumerate(facts):
+    for index, fact in enumerate(facts):
         if isinstance(fact, Forgotten):
-            results += model.apply(facts[start:place])
-            start = place + 1
+            results += model.apply(facts[start:index])
+            start = index + 1
             for user_id in [user for user in model.people() if digest(user) == fact.digest]:
                 model.forget(user_id)
     return results + model.apply(facts[start:])

@@ -1,4 +1,4 @@
-"""What the services ask of every model."""
+"""The interface that the services use for every model: apply facts, forget, save and load."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence

@@ -1,1 +1,1 @@
-"""How well rankings foretold who answered."""
+"""Offline evaluation: temporal splits, ranking metrics and fitted baselines."""

@@ -1,4 +1,4 @@
-"""From one model's rankings of the judged questions to its figures."""
+"""Computes one model's metrics from its rankings of the judged questions."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +11,7 @@ from askwho.models.evaluation.splits import TemporalSplit
 from askwho.shared.contracts.rankings import Ranking
 
 TOP = 3
-"""Load and calibration are measured on the first places, from which people are invited."""
+"""Load and calibration are measured on the top ranks, from which people are invited."""
 PERIODS = 10
 PERIOD_QUESTIONS = 50
 
@@ -63,7 +63,7 @@ class Judge:
 
     def full(self, model: str, rankings: Mapping[str, Ranking], speed: float) -> Evaluation:
         """Judge rankings of the whole community."""
-        outcomes, stars = self._history.answered, self._history.stars()
+        outcomes, busiest = self._history.answered, self._history.busiest()
         ranked = [rankings[outcome.question.question_id] for outcome in outcomes]
         lists = [ranking.users for ranking in ranked]
         answerers = [outcome.answerers for outcome in outcomes]
@@ -71,7 +71,7 @@ class Judge:
         views = {
             "answered": self._view(lists, answerers),
             "accepted": self._view(lists, accepted),
-            "without_top_10": self._view(_without(stars, lists), _without(stars, answerers)),
+            "without_top_10": self._view(_without(busiest, lists), _without(busiest, answerers)),
         }
         over_time = self._over_time(lists, answerers)
         load, calibration = self._load(rankings.values()), _calibration(ranked, answerers)
@@ -102,21 +102,21 @@ class Judge:
         ]
 
     def _load(self, rankings: Collection[Ranking]) -> LoadSpread:
-        places = Counter(user for ranking in rankings for user in ranking.users[:TOP])
+        counts = Counter(user for ranking in rankings for user in ranking.users[:TOP])
         answerers = self._history.answerers
-        loads = [places[user] for user in answerers | places.keys()]
-        coverage = len(answerers & places.keys()) / len(answerers)
-        return LoadSpread(coverage, metrics.gini(loads), sorted(places.values(), reverse=True))
+        loads = [counts[user] for user in answerers | counts.keys()]
+        coverage = len(answerers & counts.keys()) / len(answerers)
+        return LoadSpread(coverage, metrics.gini(loads), sorted(counts.values(), reverse=True))
 
 
 def _calibration(rankings: Sequence[Ranking], answerers: list[list[str]]) -> Reliability:
-    chances = [chance for ranking in rankings for chance in ranking.evidence["chance"][:TOP]]
+    probabilities = [p for ranking in rankings for p in ranking.evidence["chance"][:TOP]]
     answered = [
         user in users
         for ranking, users in zip(rankings, answerers, strict=True)
         for user in ranking.users[:TOP]
     ]
-    bins = metrics.reliability(chances, answered)
+    bins = metrics.reliability(probabilities, answered)
     return Reliability(metrics.calibration_error(bins), bins)
 
 

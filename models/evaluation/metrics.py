@@ -1,4 +1,4 @@
-"""Measures of rankings, of their load on people, and of their chances."""
+"""Ranking metrics with bootstrap intervals, the Gini of people's load, and calibration error."""
 
 from collections.abc import Collection, Sequence
 
@@ -23,10 +23,11 @@ class BootstrapMean(Struct, frozen=True):
 
 
 class Bin(Struct, frozen=True):
-    """People who were given about the same chance, and the share of them who answered."""
+    """People who were given about the same probability, and the share of them who answered."""
 
     count: int
     chance: float
+    """Their mean predicted probability."""
     answered: float
 
 
@@ -75,18 +76,18 @@ def gini(loads: Sequence[int]) -> float:
     return float(spread / (count * sum(loads))) if any(loads) else 0.0
 
 
-def reliability(chances: Sequence[float], answered: Sequence[bool]) -> list[Bin]:
-    """Promised against observed, in `BINS` equal steps of chance. Empty bins are left out."""
-    promised, observed = np.array(chances), np.array(answered)
-    steps = np.minimum((promised * BINS).astype(int), BINS - 1)
+def reliability(probabilities: Sequence[float], answered: Sequence[bool]) -> list[Bin]:
+    """Predicted against observed, in `BINS` equal steps of probability. Empty bins are left out."""
+    predicted, observed = np.array(probabilities), np.array(answered)
+    steps = np.minimum((predicted * BINS).astype(int), BINS - 1)
     members = (steps == step for step in np.unique(steps))
     return [
-        Bin(int(inside.sum()), float(promised[inside].mean()), float(observed[inside].mean()))
+        Bin(int(inside.sum()), float(predicted[inside].mean()), float(observed[inside].mean()))
         for inside in members
     ]
 
 
 def calibration_error(bins: Sequence[Bin]) -> float:
-    """The expected gap between a chance and how often it came true."""
+    """The expected gap between a probability and how often it came true."""
     gaps = sum(step.count * abs(step.chance - step.answered) for step in bins)
     return gaps / max(sum(step.count for step in bins), 1)

@@ -1,4 +1,4 @@
-"""A community's facts, cut in time into those to learn from and those to be judged on."""
+"""Splits a community's facts in time: the first 80% of questions train, and the rest are judged."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from askwho.shared.contracts.facts import Answered, Asked, Fact, Judged, Withdra
 from askwho.shared.errors import AskwhoError
 
 MIN_ANSWERED = 10
-STARS = 10
+BUSIEST = 10
 
 
 @dataclass(slots=True)
 class QuestionOutcome:
-    """A question, its place among the facts, and what came of it in the end."""
+    """A question, its index among the facts, and what came of it in the end."""
 
     question: Asked
     place: int
@@ -54,24 +54,24 @@ class TemporalSplit:
 
     @property
     def split(self) -> int:
-        """The place of the first judged question. Models may be fitted on all that is before it."""
+        """The index of the first judged question. Models may be fitted on all that is before it."""
         return self.judged[0].place
 
     def answer_counts(self) -> Counter[str]:
         """How many of the judged questions each person answered."""
         return Counter(user for outcome in self.answered for user in outcome.answerers)
 
-    def stars(self) -> set[str]:
-        return {user for user, _ in self.answer_counts().most_common(STARS)}
+    def busiest(self) -> set[str]:
+        return {user for user, _ in self.answer_counts().most_common(BUSIEST)}
 
 
 def _outcomes(facts: Sequence[Fact]) -> list[QuestionOutcome]:
     outcomes: dict[str, QuestionOutcome] = {}
     # For each question, the author and the accepts of each answer that stands.
     answers: dict[str, dict[str, tuple[str, int]]] = defaultdict(dict)
-    for place, fact in enumerate(facts):
+    for index, fact in enumerate(facts):
         if isinstance(fact, Asked) and not fact.edit:
-            outcomes[fact.question_id] = QuestionOutcome(fact, place)
+            outcomes[fact.question_id] = QuestionOutcome(fact, index)
         elif isinstance(fact, Answered):
             answers[fact.question_id][fact.answer_id] = (fact.user_id, 0)
         elif isinstance(fact, Withdrawn):

@@ -1,4 +1,8 @@
-"""What HER is told of a candidate: each feature's name and meaning, and the hand-set prior."""
+"""The name, unit and meaning of each of HER's features, and the hand-set linear prior on them.
+
+To add a feature, list it in `GROUPS`, set its field of the row in extraction.py or a module that
+it calls, and raise the `state_version` of `HER` and `PaperHER`.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -57,13 +61,13 @@ GROUPS: dict[str, tuple[Feature, ...]] = {
     "meanings": (
         Feature("leaning", 0.01, "exp of their learned leaning times the question's meaning"),
     ),
-    "vectors": (Feature("taste", 0.01, "exp of their learned vector times the question's"),),
+    "vectors": (Feature("vector_match", 0.01, "exp of their learned vector times the question's"),),
     "quirks": (Feature("quirks", 0.01, "exp of their weights for its tags, form and time"),),
     "topics": (Feature("topic_overlap", 0.2, "between their LDA mix and the question's"),),
     "clusters": (Feature("cluster_overlap", 0.2, "between their cluster's centre and that mix"),),
     "asker": (
-        Feature("helped_asker", 0.05, "answers to this asker, by the year"),
-        Feature("helped_lately", 0.02, "how recent the last of those is"),
+        Feature("answered_asker", 0.05, "answers to this asker, by the year"),
+        Feature("answered_asker_lately", 0.02, "how recent the last of those is"),
         Feature("new_askers", 0.2, "share of their answers that went to first questions"),
         Feature("peer_askers", 0.1, "share that went to people who answer too"),
     ),
@@ -103,7 +107,7 @@ def _rates(by_kind_and_half_life: dict[tuple[int, float], float]) -> list[float]
 _PRESENCE = weights(
     rates=_rates({(ANSWERING, 0.5): 0.1, (ANSWERING, MONTH): 0.2, (VISITING, 7): 0.25}),
     since_post=-0.12,
-    longer_pauses=-0.2,  # someone who comes seldom is no less likely to come for being away
+    longer_pauses=-0.2,  # someone who comes seldom is not penalised for being away
     hours_such_days=0.25,
     asked_these_hours=0.35,
 )
@@ -118,11 +122,11 @@ EXPECTED = _PRESENCE + weights(
     said_lift=0.25,
     early_match=0.6,  # a first few answers say what people know, and not when they come
     declined=-0.4,
-    taste=0.25,
+    vector_match=0.25,
     leaning=0.3,
     topic_overlap=0.7,
-    helped_asker=0.05,
+    answered_asker=0.05,
 )
-"""What a person's quirks are measured against."""
+"""The prior without the quirks, which learn its residual."""
 PRIOR = EXPECTED + weights(quirks=0.25)
 """The hand-set score. The network learns a correction to it."""

@@ -1,14 +1,14 @@
-"""Measures the features that features.py names, for all of a question's candidates."""
+"""Computes the features of catalogue.py for a question's candidates, as log-quantised bytes."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.features import affinity, quirks, timing
 from askwho.models.features.catalogue import ROW, STEPS, UNITS, WIDTH
-from askwho.models.numerics.arrays import Record, Records
-from askwho.models.numerics.jit import compiled, in_place
-from askwho.models.numerics.scalar import LOG2_E, F, dot, exp2, log2
-from askwho.models.profiles.evidence import COMPARISON, compare, testify
+from askwho.models.numerics.arrays import Records, Row
+from askwho.models.numerics.jit import compiled, kernel
+from askwho.models.numerics.scalar import LOG2_E, dot, exp2, f32, log2
+from askwho.models.profiles.evidence import COMPARISON, compare, fill_evidence
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.records import AT_MONTH
 
@@ -19,7 +19,7 @@ def measure(
     clusters: Records,
     cluster_rows: NDArray[np.int8],
     numbers: NDArray[np.int32],
-    question: Record,
+    question: Row,
     keys: Records,
     words: NDArray[np.uint32],
     topics: NDArray[np.float32],
@@ -31,50 +31,54 @@ def measure(
 
     The comparisons made on the way also fill `evidence` and give the answers to cite.
     """
-    persons, helpers, answers, tallies = tables
+    persons, answerers, answers, tallies = tables
     rows, stored = np.zeros(len(numbers), ROW), np.empty((len(numbers), WIDTH + VECTOR), np.uint8)
     cited, comparison = np.empty((len(numbers), 2), np.int64), np.empty(1, COMPARISON)[0]
     day, tags = question.day, keys[: question.tags]
     traits = quirks.traits(tags, words, day)
     for n in range(len(numbers)):
         row, person = rows[n], persons[numbers[n]]
-        helper = helpers[person.helper]
-        compare(comparison, helper, answers, tallies, keys, len(tags))
-        testify(evidence[n], cited[n], comparison, question, person, helper, answers, tallies)
-        timing.activity(row, person, helper, day)
-        timing.clock(row, helper, day)
-        timing.rhythm(row, helper, day)
-        _quality(row, helper)
+        answerer = answerers[person.answerer]
+        compare(comparison, answerer, answers, tallies, keys, len(tags))
+        fill_evidence(
+            evidence[n], cited[n], comparison, question, person, answerer, answers, tallies
+        )
+        timing.activity(row, person, answerer, day)
+        timing.clock(row, answerer, day)
+        timing.rhythm(row, answerer, day)
+        _quality(row, answerer)
         affinity.by_tags(row, comparison, tallies, day, tags)
         affinity.by_terms(row, comparison, tallies, day, keys, len(tags))
         affinity.by_answers(row, comparison, question.before)
-        affinity.by_asker(row, helper, tallies, day, question.asker)
-        if helper.declines:
-            affinity.by_declines(row, helper, tallies, day, keys)
-        row.topic_overlap = dot(helper.topics[:], topics)
-        row.cluster_overlap = dot(clusters[cluster_rows[helper.cluster]].centre[:], topics)
-        row.taste = exp2(LOG2_E * dot(helper.vector[:], vector))
-        row.leaning = exp2(LOG2_E * dot(helper.leaning[:], meaning))
-        row.quirks = exp2(LOG2_E * quirks.score(helper, traits))
+        affinity.by_asker(row, answerer, tallies, day, question.asker)
+        if answerer.declines:
+            affinity.by_declines(row, answerer, tallies, day, keys)
+        row.topic_overlap = dot(answerer.topics[:], topics)
+        row.cluster_overlap = dot(clusters[cluster_rows[answerer.cluster]].centre[:], topics)
+        row.vector_match = exp2(LOG2_E * dot(answerer.vector[:], vector))
+        row.leaning = exp2(LOG2_E * dot(answerer.leaning[:], meaning))
+        row.quirks = exp2(LOG2_E * quirks.score(answerer, traits))
         for axis in range(VECTOR):
-            stored[n, WIDTH + axis] = min(max(F(128.5) + F(32) * helper.vector[axis], F(0)), F(255))
+            stored[n, WIDTH + axis] = min(
+                max(f32(128.5) + f32(32) * answerer.vector[axis], f32(0)), f32(255)
+            )
     asker = persons[question.asker]
-    _question(rows, question, asker, helpers[asker.helper])
+    _question(rows, question, asker, answerers[asker.answerer])
     values = rows.view(np.float32).reshape(len(rows), WIDTH)
     for n in range(len(rows)):
         _store(values[n], stored[n])
     return stored, cited
 
 
-@in_place
-def _quality(row: Record, helper: Record) -> None:
-    row.accept_rate = (max(helper.accepted, 0) + 0.5) / (helper.answers + 2)
-    row.vote_rate = (max(helper.votes, 0) + 2) / (helper.answers + 2)
-    row.answer_length = exp2(helper.answer_length / max(helper.habit, F(1)))
+@kernel
+def _quality(row: Row, answerer: Row) -> None:
+    row.accept_rate = (max(answerer.accepted, 0) + 0.5) / (answerer.answers + 2)
+    row.vote_rate = (max(answerer.votes, 0) + 2) / (answerer.answers + 2)
+    row.answer_length = exp2(answerer.answer_length / max(answerer.habit_weight, f32(1)))
 
 
-@in_place
-def _question(rows: Records, question: Record, asker: Record, asker_as_helper: Record) -> None:
+@kernel
+def _question(rows: Records, question: Row, asker: Row, asker_as_answerer: Row) -> None:
     """The features that are the same for every candidate."""
     answers, tag_lift, term_lift = 1e-6, 0.0, 0.0
     for row in rows:
@@ -83,24 +87,24 @@ def _question(rows: Records, question: Record, asker: Record, asker_as_helper: R
         term_lift += row.rates[AT_MONTH] * row.term_lift
     for row in rows:
         row.length, row.tag_count = question.length, question.tags
-        row.asker_questions, row.asker_answers = asker.questions, asker_as_helper.answers
+        row.asker_questions, row.asker_answers = asker.questions, asker_as_answerer.answers
         row.asker_idle = abs(question.day - asker.day)
         row.crowd_tag_lift, row.crowd_term_lift = tag_lift / answers, term_lift / answers
 
 
-@in_place
+@kernel
 def _store(values: NDArray[np.float32], into: NDArray[np.uint8]) -> None:
     for n in range(WIDTH):
-        steps = F(STEPS) * log2(F(1) + values[n] / UNITS[n]) + F(0.5)
-        into[n] = np.int32(min(steps, F(255)))
+        steps = f32(STEPS) * log2(f32(1) + values[n] / UNITS[n]) + f32(0.5)
+        into[n] = np.int32(min(steps, f32(255)))
 
 
 @compiled
 def linear(features: NDArray[np.uint8], weights: NDArray[np.float32]) -> NDArray[np.float32]:
     scores = np.empty(len(features), np.float32)
-    for place in range(len(features)):
-        total = F(0)
+    for index in range(len(features)):
+        total = f32(0)
         for n in range(WIDTH):
-            total += weights[n] * F(features[place, n])
-        scores[place] = total
+            total += weights[n] * f32(features[index, n])
+        scores[index] = total
     return scores

@@ -1,7 +1,7 @@
-"""Vectors for people, tags and terms, moved by one gradient step an answer.
+"""Embeddings of people, tags and terms, learned online by softmax regression with AdaGrad.
 
-A person's `vector` meets vectors of keys that are learned with it. Their `leaning` meets a
-question's meaning, which is learned from all questions, answered or not.
+A person's `vector` is multiplied with key embeddings that are learned along with it. Their
+`leaning` is multiplied with the question's co-occurrence embedding (see profiles/meanings.py).
 """
 
 import math
@@ -12,106 +12,124 @@ from numpy.typing import NDArray
 from askwho.models.numerics.arrays import Records
 from askwho.models.numerics.hash_table import find
 from askwho.models.numerics.jit import compiled, inlined
-from askwho.models.numerics.scalar import LOG2_E, F, dot, exp2
+from askwho.models.numerics.scalar import LOG2_E, dot, exp2, f32
 from askwho.models.profiles.lexicon import VECTOR
 
-# Steps shrink as in AdaGrad, whose sums of squared gradients fade so that people can change.
+# AdaGrad's sums of squared gradients decay here, so that the embeddings can follow drift.
 _PERSON_RATE, _KEY_RATE, _LEANING_RATE = 0.8, 0.7, 1.2
-_PERSON_INERTIA, _KEY_INERTIA = 2.0, 1.0
-_FADE = 0.998
-_KEPT = F(0.9997)
-_START = 0.3 / math.sqrt(VECTOR)
+_PERSON_INITIAL_SUM, _KEY_INITIAL_SUM = 2.0, 1.0
+_DECAY = 0.998
+_WEIGHT_DECAY = f32(0.9997)
+_INITIAL_SCALE = 0.3 / math.sqrt(VECTOR)
 
 
 @compiled
 def question_vector(entries: Records, keys: Records) -> NDArray[np.float32]:
-    """The weighted sum of the keys' vectors, each of which starts as the bits of its hash."""
+    """The weighted sum of the keys' vectors. Each starts from its hash, as a random projection."""
     vector = np.zeros(VECTOR, np.float32)
     for key in keys:
-        bits, place = (key.key * 0x9E3779B1) >> 8, find(entries, 0, len(entries), key.key)
+        bits, index = (key.key * 0x9E3779B1) >> 8, find(entries, 0, len(entries), key.key)
         for axis in range(VECTOR):
-            learned = entries[place].vector[axis] if place >= 0 else 0.0
-            vector[axis] += key.weight * (learned + _START * (2 * ((bits >> axis) & 1) - 1))
+            learned = entries[index].vector[axis] if index >= 0 else 0.0
+            vector[axis] += key.weight * (learned + _INITIAL_SCALE * (2 * ((bits >> axis) & 1) - 1))
     return vector
 
 
 @inlined
-def _move(vector: Records, direction: NDArray[np.float32], step: float, kept: float) -> None:
+def _add_scaled(vector: Records, direction: NDArray[np.float32], step: float, kept: float) -> None:
     for axis in range(len(direction)):
-        vector[axis] = F(kept) * vector[axis] + F(step) * direction[axis]
+        vector[axis] = f32(kept) * vector[axis] + f32(step) * direction[axis]
 
 
 @compiled
-def rivals(
-    persons: Records, numbers: NDArray[np.int32], availability: NDArray[np.float32], answerer: int
+def softmax_inputs(
+    persons: Records,
+    numbers: NDArray[np.int32],
+    availability: NDArray[np.float32],
+    answerer_number: int,
 ) -> tuple[NDArray[np.int32], NDArray[np.float32], int]:
-    """The candidates' helper rows and scores, and the answerer's place: last, if they are none."""
+    """The candidates' answerer rows and scores, and the answerer's index (appended if absent)."""
     count = chosen = len(numbers)
     rows, scores = np.empty(count + 1, np.int32), np.zeros(count + 1, np.float32)
-    rows[count] = persons[answerer].helper
-    for place in range(count):
-        rows[place], scores[place] = persons[numbers[place]].helper, availability[place]
-        scores[count] = min(scores[count], scores[place]) if place else scores[place]
-        chosen = place if numbers[place] == answerer else chosen
+    rows[count] = persons[answerer_number].answerer
+    for index in range(count):
+        rows[index], scores[index] = persons[numbers[index]].answerer, availability[index]
+        scores[count] = min(scores[count], scores[index]) if index else scores[index]
+        chosen = index if numbers[index] == answerer_number else chosen
     count += chosen == count
     return rows[:count], scores[:count], chosen
 
 
 @compiled
-def softmax_slope(scores: NDArray[np.float32], chosen: int) -> NDArray[np.float32]:
+def softmax_gradient(scores: NDArray[np.float32], chosen: int) -> NDArray[np.float32]:
     """The gradient of the log of one share of a softmax."""
-    errors, best, total = np.empty_like(scores), scores.max(), F(0)
-    for place in range(len(scores)):
-        errors[place] = exp2(LOG2_E * (scores[place] - best))
-        total += errors[place]
-    for place in range(len(scores)):
-        errors[place] = F(place == chosen) - errors[place] / total
+    errors, best, total = np.empty_like(scores), scores.max(), f32(0)
+    for index in range(len(scores)):
+        errors[index] = exp2(LOG2_E * (scores[index] - best))
+        total += errors[index]
+    for index in range(len(scores)):
+        errors[index] = f32(index == chosen) - errors[index] / total
     return errors
 
 
 @compiled
 def learn(
     persons: Records,
-    helpers: Records,
+    answerers: Records,
     entries: Records,
     numbers: NDArray[np.int32],
     availability: NDArray[np.float32],
-    answerer: int,
+    answerer_number: int,
     keys: Records,
     meaning: NDArray[np.float32],
     strength: float,
 ) -> None:
     """Raise the answerer's share of a softmax over the candidates, among whom they needn't be.
 
-    The scores start from `availability`, so that the vectors are left to explain only taste.
+    The scores start from `availability`, so that the vectors learn only preference.
     """
-    if not persons[answerer].helper:
+    if not persons[answerer_number].answerer:
         return
-    rows, starts, chosen = rivals(persons, numbers, availability, answerer)
+    rows, offsets, chosen = softmax_inputs(persons, numbers, availability, answerer_number)
     vector = question_vector(entries, keys)
-    by_vector, by_leaning = starts.copy(), starts.copy()
-    for place, row in enumerate(rows):
-        by_vector[place] += dot(helpers[row].vector[:], vector)
-        by_leaning[place] += dot(helpers[row].leaning[:], meaning)
-    # Each is judged apart, so that the two err differently and the network can weigh them.
-    errors, misses = softmax_slope(by_vector, chosen), softmax_slope(by_leaning, chosen)
-    pull, length = np.zeros(VECTOR, np.float32), dot(vector, vector)
-    for place, row in enumerate(rows):
+    by_vector, by_leaning = offsets.copy(), offsets.copy()
+    for index, row in enumerate(rows):
+        by_vector[index] += dot(answerers[row].vector[:], vector)
+        by_leaning[index] += dot(answerers[row].leaning[:], meaning)
+    # Each has its own softmax, so that the two err differently and the network can weigh them.
+    errors, leaning_errors = (
+        softmax_gradient(by_vector, chosen),
+        softmax_gradient(by_leaning, chosen),
+    )
+    key_gradient, squared_norm = np.zeros(VECTOR, np.float32), dot(vector, vector)
+    for index, row in enumerate(rows):
         if row:
-            helper, error, miss = helpers[row], errors[place], misses[place]
-            fading, kept = (_FADE, _KEPT) if place == chosen else (1.0, F(1))
-            _move(pull, helper.vector[:], error, 1)
-            helper.travel = fading * helper.travel + error**2 * length
-            step = strength * _PERSON_RATE * error / math.sqrt(_PERSON_INERTIA + helper.travel)
-            _move(helper.vector[:], vector, step, kept)
-            helper.swing = fading * helper.swing + miss**2
-            step = strength * _LEANING_RATE * miss / math.sqrt(_PERSON_INERTIA + helper.swing)
-            _move(helper.leaning[:], meaning, step, kept)
-    length = dot(pull, pull)
+            answerer, error, leaning_error = answerers[row], errors[index], leaning_errors[index]
+            decay, kept = (_DECAY, _WEIGHT_DECAY) if index == chosen else (1.0, f32(1))
+            _add_scaled(key_gradient, answerer.vector[:], error, 1)
+            answerer.grad_sq_sum = decay * answerer.grad_sq_sum + error**2 * squared_norm
+            step = (
+                strength
+                * _PERSON_RATE
+                * error
+                / math.sqrt(_PERSON_INITIAL_SUM + answerer.grad_sq_sum)
+            )
+            _add_scaled(answerer.vector[:], vector, step, kept)
+            answerer.leaning_grad_sq_sum = decay * answerer.leaning_grad_sq_sum + leaning_error**2
+            step = (
+                strength
+                * _LEANING_RATE
+                * leaning_error
+                / math.sqrt(_PERSON_INITIAL_SUM + answerer.leaning_grad_sq_sum)
+            )
+            _add_scaled(answerer.leaning[:], meaning, step, kept)
+    squared_norm = dot(key_gradient, key_gradient)
     for key in keys:
-        place = find(entries, 0, len(entries), key.key)
-        if place >= 0:
-            entry = entries[place]
-            entry.travel = _FADE * entry.travel + key.weight**2 * length
-            step = strength * _KEY_RATE * key.weight / math.sqrt(_KEY_INERTIA + entry.travel)
-            _move(entry.vector[:], pull, step, _KEPT)
+        index = find(entries, 0, len(entries), key.key)
+        if index >= 0:
+            entry = entries[index]
+            entry.grad_sq_sum = _DECAY * entry.grad_sq_sum + key.weight**2 * squared_norm
+            step = (
+                strength * _KEY_RATE * key.weight / math.sqrt(_KEY_INITIAL_SUM + entry.grad_sq_sum)
+            )
+            _add_scaled(entry.vector[:], key_gradient, step, _WEIGHT_DECAY)

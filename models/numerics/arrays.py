@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.numerics.jit import in_place
+from askwho.models.numerics.jit import kernel
 
 Records = NDArray[Any]
-Record = Any
+Row = Any
 """One element of `Records`. Compiled code reads its fields as attributes."""
 
 
@@ -26,7 +26,7 @@ def grown(array: Records, size: int) -> Records:
 
 
 def largest(values: Records, count: int) -> NDArray[np.intp]:
-    """The places of the largest values, in their original order."""
+    """The indices of the largest values, in their original order."""
     return np.sort(np.argsort(-values, kind="stable")[:count])
 
 
@@ -39,11 +39,11 @@ def unpacked(data: NDArray[np.uint8], dtype: np.dtype[np.void]) -> Records:
     return data.copy().view(dtype)
 
 
-@in_place
-def promote(latest: NDArray[np.int32], person: int) -> None:
+@kernel
+def move_to_front(latest: NDArray[np.int32], person: int) -> None:
     """Put someone first in a list of distinct people, pushing the last one out if need be."""
     moving = person
-    for place in range(len(latest)):
-        latest[place], moving = moving, latest[place]
+    for index in range(len(latest)):
+        latest[index], moving = moving, latest[index]
         if moving == person or moving == 0:
             break

@@ -16,24 +16,24 @@ def find(table: Records, start: int, size: int, key: int) -> int:
     """Where `key` is among the `size` (a power of two) rows from `start`, or -1. No key is 0."""
     found = -1
     for probe in range(size if size < LARGE else _PROBES):
-        place = start + ((key + probe) & (size - 1))
-        if table[place].key == key:
-            found = place
+        index = start + ((key + probe) & (size - 1))
+        if table[index].key == key:
+            found = index
             break
-        if table[place].key == 0:
+        if table[index].key == 0:
             break
     return found
 
 
 @inlined
-def claim(table: Records, start: int, size: int, key: int) -> int:
+def slot_for(table: Records, start: int, size: int, key: int) -> int:
     """The row that has `key`, or else the one to give it: empty, or the lightest nearby."""
     chosen = start + (key & (size - 1))
     for probe in range(size if size < LARGE else _PROBES):
-        place = start + ((key + probe) & (size - 1))
-        if table[place].key == key or table[place].key == 0:
-            chosen = place
+        index = start + ((key + probe) & (size - 1))
+        if table[index].key == key or table[index].key == 0:
+            chosen = index
             break
-        if table[place].weight < table[chosen].weight:
-            chosen = place
+        if table[index].weight < table[chosen].weight:
+            chosen = index
     return chosen

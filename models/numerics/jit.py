@@ -27,7 +27,7 @@ def compiled(function: Function, **options: Any) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
-def in_place(function: Function) -> Function:
+def kernel(function: Function) -> Function:
     """Compile a brief function that makes no array: it keeps the GIL, and counts no references."""
     return compiled(function, _nrt=False, nogil=False)
 

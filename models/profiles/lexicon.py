@@ -1,4 +1,7 @@
-"""A community's tags and terms, called keys, and the few that say what a post is about."""
+"""Document frequencies of a community's tags and terms, and TF-IDF bags of words.
+
+A key is the hash of a tag or of a term.
+"""
 
 import math
 from functools import lru_cache
@@ -10,7 +13,7 @@ from numpy.typing import NDArray
 
 from askwho.models.core.model import State
 from askwho.models.numerics.arrays import Records, packed, record, unpacked
-from askwho.models.numerics.hash_table import LARGE, claim, find
+from askwho.models.numerics.hash_table import LARGE, find, slot_for
 from askwho.models.numerics.jit import compiled
 from askwho.shared.contracts.facts import Document
 from askwho.shared.text import term
@@ -25,28 +28,28 @@ _MEMORY = 1 << 14
 ENTRY = record(
     ("key", "u4"),
     ("weight", "f4"),  # questions that have it
-    ("helpers", "i4", 12),  # who last answered one, the latest first
+    ("answerers", "i4", 12),  # who last answered one, the latest first
     ("vector", "f4", VECTOR),
-    ("travel", "f4"),  # the vector's squared gradients so far
+    ("grad_sq_sum", "f4"),  # the vector's squared gradients so far
 )
 KEY = record(
     ("key", "u4"),
     ("share", "f4"),  # of questions that have it
-    ("rarity", "f4"),  # inverse document frequency
+    ("idf", "f4"),  # inverse document frequency
     ("weight", "f4"),  # TF-IDF, of length 1 over a post's tags and again over its terms
 )
 
-# Counts expose the filler of any language in time; a new English forum needn't wait for them.
-_FILLER_WORDS = """a about after all also am an and any are as at be because been but by can could
-did do does for from get had has have hello hi how i if in into is it its just like m me my no not
-of on one or our please s should so some t than thank thanks that the their them then there these
-they this to up use using want was way we were what when where which while who why will with would
-you your"""
-_FILLER = np.sort(np.array([term(word) for word in _FILLER_WORDS.split()], np.uint32))
+# IDF discounts the stop words of any language in time; a new English forum needn't wait for that.
+_ENGLISH_STOP_WORDS = """a about after all also am an and any are as at be because been but by can
+could did do does for from get had has have hello hi how i if in into is it its just like m me my no
+not of on one or our please s should so some t than thank thanks that the their them then there
+these they this to up use using want was way we were what when where which while who why will with
+would you your"""
+_STOP_TERMS = np.sort(np.array([term(word) for word in _ENGLISH_STOP_WORDS.split()], np.uint32))
 
 
 class Bag(NamedTuple):
-    """A post's tags in their order, then its weightiest terms."""
+    """A post's tags in their order, then its heaviest terms."""
 
     keys: Records
     tags: int
@@ -98,25 +101,25 @@ class Lexicon:
 
 @compiled
 def _distinct(terms: NDArray[np.uint32], title: int) -> tuple[Records, Records]:
-    """Each term but filler, once, with how often it occurs. A title's terms count thrice."""
-    places = np.zeros(1 + 4 * len(terms), np.int32)
+    """Each term but stop words, once, with how often it occurs. A title's terms count thrice."""
+    indices = np.zeros(1 + 4 * len(terms), np.int32)
     keys, counts = np.empty(len(terms), np.uint32), np.zeros(len(terms), np.float32)
     found = 0
     for position in range(len(terms)):
         key = terms[position]
-        filler = key == 0
-        for other in _FILLER:
-            filler |= key == other
-        if filler:
+        is_stop = key == 0
+        for other in _STOP_TERMS:
+            is_stop |= key == other
+        if is_stop:
             continue
-        place = key % len(places)
-        while places[place] and keys[places[place] - 1] != key:
-            place = (place + 1) % len(places)
-        if not places[place]:
+        index = key % len(indices)
+        while indices[index] and keys[indices[index] - 1] != key:
+            index = (index + 1) % len(indices)
+        if not indices[index]:
             keys[found] = key
             found += 1
-            places[place] = found
-        counts[places[place] - 1] += 3 if position < title else 1
+            indices[index] = found
+        counts[indices[index] - 1] += 3 if position < title else 1
     return keys[:found], counts[:found]
 
 
@@ -129,16 +132,16 @@ def _weigh(
     for n in range(len(keys)):
         is_tag = n < len(tags)
         key = tags[n] if is_tag else words[n - len(tags)]
-        place = find(entries, 0, len(entries), key)
-        seen = entries[place].weight if place >= 0 else 0.0
+        index = find(entries, 0, len(entries), key)
+        seen = entries[index].weight if index >= 0 else 0.0
         share = (seen + 1) / (questions + 3)
-        rarity = -math.log(share)
-        weight = rarity if is_tag else rarity * (1 + math.log(counts[n - len(tags)]))
-        # Terms are sorted as they come, the weightiest first.
+        idf = -math.log(share)
+        weight = idf if is_tag else idf * (1 + math.log(counts[n - len(tags)]))
+        # Terms are sorted as they come, the heaviest first.
         while n > len(tags) and keys[n - 1].weight < weight:
             keys[n] = keys[n - 1]
             n -= 1
-        keys[n].key, keys[n].share, keys[n].rarity, keys[n].weight = key, share, rarity, weight
+        keys[n].key, keys[n].share, keys[n].idf, keys[n].weight = key, share, idf, weight
     keys = keys[: len(tags) + MAX_TERMS]
     for start, stop in ((0, len(tags)), (len(tags), len(keys))):
         length = 0.0
@@ -156,11 +159,11 @@ def _count(entries: Records, tags: NDArray[np.uint32], terms: Records) -> int:
     filled = 0
     for n in range(len(tags) + len(words)):
         key = tags[n] if n < len(tags) else words[n - len(tags)]
-        entry = entries[claim(entries, 0, len(entries), key)]
+        entry = entries[slot_for(entries, 0, len(entries), key)]
         if entry.key != key:
             filled += entry.key == 0
-            entry.key, entry.weight, entry.travel = key, 0, 0
-            entry.helpers[:] = 0
+            entry.key, entry.weight, entry.grad_sq_sum = key, 0, 0
+            entry.answerers[:] = 0
             entry.vector[:] = 0
         entry.weight += 1
     return filled
@@ -170,5 +173,5 @@ def _count(entries: Records, tags: NDArray[np.uint32], terms: Records) -> int:
 def _rehashed(entries: Records, larger: Records) -> Records:
     for n in range(len(entries)):
         if entries[n].key:
-            larger[claim(larger, 0, len(larger), entries[n].key)] = entries[n]
+            larger[slot_for(larger, 0, len(larger), entries[n].key)] = entries[n]
     return larger

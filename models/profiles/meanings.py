@@ -1,4 +1,4 @@
-"""Vectors for keys, by the company they keep, so that posts on one subject lie close."""
+"""Term embeddings from co-occurrence: PMI, factorised, and aligned by Procrustes."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,15 +10,15 @@ from scipy.sparse import csr_array
 from askwho.models.core.model import State
 from askwho.models.numerics.arrays import Records, largest
 from askwho.models.numerics.jit import compiled
-from askwho.models.numerics.scalar import F, dot
+from askwho.models.numerics.scalar import dot, f32
 from askwho.models.profiles.lexicon import Bag
 
 AXES = 32
-_MOST_KEYS = 16384
+_MAX_KEYS = 16384
 _TAG_WEIGHT = 0.6
 _ITERATIONS = 4
-_KEPT = 0.7  # of the counts, at each refit
-_LEAST_COUNT = 0.1
+_COUNT_DECAY = 0.7  # of the counts, at each refit
+_MIN_COUNT = 0.1
 
 
 class Meanings(NamedTuple):
@@ -28,7 +28,7 @@ class Meanings(NamedTuple):
     """Sorted."""
     vectors: NDArray[np.float32] = np.zeros((0, AXES), np.float32)
     counts: NDArray[np.float32] = np.zeros(0, np.float32)
-    """How many questions stand behind each vector. They fade at each refit."""
+    """How many questions stand behind each vector. They decay at each refit."""
 
     @classmethod
     def load(cls, state: State) -> "Meanings":
@@ -42,8 +42,8 @@ class Meanings(NamedTuple):
     def refitted(self, bags: Sequence[Bag], seed: int) -> "Meanings":
         """These meanings, moved towards what the questions show.
 
-        The new axes are turned to match the present ones, so that the two can be averaged and
-        people's leanings keep their sense.
+        The new axes are rotated to match the present ones, so that the two can be averaged and
+        people's leanings stay valid.
         """
         found = np.concatenate([bag.keys["key"] for bag in bags])
         keys, columns, counts = np.unique(found, return_inverse=True, return_counts=True)
@@ -56,7 +56,7 @@ class Meanings(NamedTuple):
         _, now, before = np.intersect1d(keys, self.keys, assume_unique=True, return_indices=True)
         axes = np.random.default_rng(seed).standard_normal((len(keys), AXES), np.float32) / 100
         axes[now] += self.vectors[before]
-        vectors = _embedded(_company(table), axes)
+        vectors = _embedded(_pmi(table), axes)
         # What all posts share says nothing of any.
         vectors -= np.average(vectors, 0, seen * np.log1p(len(bags) / seen))
         left, _, right = np.linalg.svd((vectors[now].T * seen[now]) @ self.vectors[before])
@@ -64,9 +64,9 @@ class Meanings(NamedTuple):
 
     def _joined(self, newer: "Meanings") -> "Meanings":
         """Each key's mean vector by its counts, so that rare keys gather evidence over time."""
-        keys, places = np.unique(np.concatenate((self.keys, newer.keys)), return_inverse=True)
-        weights = np.concatenate((_KEPT * self.counts, newer.counts))
-        mixing = csr_array((weights, (places, np.arange(len(places)))))
+        keys, indices = np.unique(np.concatenate((self.keys, newer.keys)), return_inverse=True)
+        weights = np.concatenate((_COUNT_DECAY * self.counts, newer.counts))
+        mixing = csr_array((weights, (indices, np.arange(len(indices)))))
         counts = mixing.sum(1)
         vectors = mixing @ np.concatenate((self.vectors, newer.vectors)) / counts[:, None]
         chosen = _commonest(counts)
@@ -74,25 +74,25 @@ class Meanings(NamedTuple):
 
 
 def _commonest(counts: NDArray[Any]) -> NDArray[np.intp]:
-    most = largest(counts, _MOST_KEYS)
-    return most[counts[most] > _LEAST_COUNT]
+    most = largest(counts, _MAX_KEYS)
+    return most[counts[most] > _MIN_COUNT]
 
 
-def _company(table: csr_array) -> csr_array:
-    """For each two keys, log(1 + the posts that they share, over what chance would give)."""
+def _pmi(table: csr_array) -> csr_array:
+    """For each two keys, log(1 + the posts that they share, over what independence would give)."""
     pairs = (table.T @ table).tocoo()
     totals = pairs.sum(1)
     # Flattened as in word2vec, or any meeting of two rare keys would count for most.
-    chance = (totals[pairs.row] * totals[pairs.col]) ** 0.875 / (totals**0.75).sum()
-    pairs.data = np.log1p(pairs.data / chance) * (pairs.row != pairs.col)
+    expected = (totals[pairs.row] * totals[pairs.col]) ** 0.875 / (totals**0.75).sum()
+    pairs.data = np.log1p(pairs.data / expected) * (pairs.row != pairs.col)
     return pairs.tocsr()
 
 
-def _embedded(company: csr_array, axes: NDArray[Any]) -> NDArray[np.float32]:
+def _embedded(pmi: csr_array, axes: NDArray[Any]) -> NDArray[np.float32]:
     """Rows of length 1 along the matrix's main axes, which are sought from a guess."""
     for _ in range(_ITERATIONS):
-        axes = np.linalg.qr(company @ axes).Q
-    strengths, turn = np.linalg.eigh(axes.T @ (company @ axes))
+        axes = np.linalg.qr(pmi @ axes).Q
+    strengths, turn = np.linalg.eigh(axes.T @ (pmi @ axes))
     vectors = axes @ turn * np.sqrt(np.abs(strengths))
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
 
@@ -111,11 +111,11 @@ def _meaning(
 ) -> NDArray[np.float32]:
     meaning, weights = np.zeros(AXES, np.float32), _weights(keys, tags)
     for n in range(len(keys)):
-        place = np.searchsorted(known, keys[n].key)
-        if place < len(known) and known[place] == keys[n].key:
+        index = np.searchsorted(known, keys[n].key)
+        if index < len(known) and known[index] == keys[n].key:
             for axis in range(AXES):
-                meaning[axis] += weights[n] * vectors[place, axis]
-    length = np.sqrt(dot(meaning, meaning)) + F(1e-12)
+                meaning[axis] += weights[n] * vectors[index, axis]
+    length = np.sqrt(dot(meaning, meaning)) + f32(1e-12)
     for axis in range(AXES):
         meaning[axis] /= length
     return meaning

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from askwho.models.core.model import State
-from askwho.models.numerics.arrays import Record, Records, grown, packed, unpacked
+from askwho.models.numerics.arrays import Records, Row, grown, packed, unpacked
 from askwho.models.numerics.pool import Pool
 from askwho.models.profiles import evidence, updates
 from askwho.models.profiles.lexicon import Bag, Lexicon, tag_keys
 from askwho.models.profiles.meanings import Meanings
 from askwho.models.profiles.records import (
     ANSWER,
+    ANSWERER,
     ASKING,
     COMMENTING,
-    HELPER,
     KEPT_ANSWERS,
     KEPT_SAID,
     KEPT_TERMS,
@@ -43,7 +43,7 @@ from askwho.shared.time_units import DAY
 
 
 class Profiles:
-    """Takes every fact, and backs any ranker's choice of people with true evidence.
+    """Takes every fact, and gives the evidence for the people whom any ranker chooses.
 
     >>> from askwho.shared.text import document
     >>> topic = document("Why does my consumer rebalance?", None, ["kafka"])
@@ -62,13 +62,13 @@ class Profiles:
         self.numbers: dict[str, int] = {}
         self.persons: Records = np.zeros(1, PERSON)
         self.persons["day"] = self.persons["last_other"] = NEVER
-        self.helpers: Records = np.zeros(1, HELPER)
-        self.helpers["last_answer"] = self.helpers["last_dropped"] = NEVER
+        self.answerers: Records = np.zeros(1, ANSWERER)
+        self.answerers["last_answer"] = self.answerers["last_dropped"] = NEVER
         self.answers, self.tallies = Pool(ANSWER), Pool(TALLY)
         self.questions: NDArray[np.object_] = np.full(1, None)
         """The question id of each row of `answers`. One more, at -1, is always None."""
         self.groups: dict[str, tuple[str, ...]] = {}
-        self._helper_rows = 1
+        self._answerer_rows = 1
 
     def apply(self, fact: Fact) -> None:
         match fact:
@@ -80,33 +80,35 @@ class Profiles:
             case Answered():
                 self.add_answer(fact, self.lexicon.bag(fact.question))
             case Judged() if row := self._row_of(fact.user_id):
-                helper = self.helpers[row]
-                helper["accepted"] += fact.accepts
-                helper["votes"] += min(max(fact.votes, -1000), 1000)
+                answerer = self.answerers[row]
+                answerer["accepted"] += fact.accepts
+                answerer["votes"] += min(max(fact.votes, -1000), 1000)
             case Commented():
                 kind = ASKING if fact.user_id == fact.asker else COMMENTING
                 self._post(fact.user_id, fact.at, kind)
             case Profiled() if row := self._row_of(fact.user_id):
-                helper = self.helpers[row]
-                helper["topics"] = topic_vector(fact.packed_topics)
-                helper["cluster"] = fact.cluster + 1
+                answerer = self.answerers[row]
+                answerer["topics"] = topic_vector(fact.packed_topics)
+                answerer["cluster"] = fact.cluster + 1
             case Withdrawn() if row := self._row_of(fact.user_id):
-                self._withdraw(fact, self.helpers[row])
+                self._withdraw(fact, self.answerers[row])
             case Described():
-                self._enrol(fact.user_id)
+                self._register(fact.user_id)
                 self.groups[fact.user_id] = fact.groups
                 if not fact.groups:
                     del self.groups[fact.user_id]
 
-    def ranking(self, question: Asked, users: Sequence[str], chances: ArrayLike) -> Ranking:
-        """These people, in this order, with what speaks for each. Changes nothing."""
+    def ranking(self, question: Asked, users: Sequence[str], probabilities: ArrayLike) -> Ranking:
+        """These people, in this order, with the evidence for each. Changes nothing."""
         numbers = np.array([self.numbers.get(user, 0) for user in users], np.int32)
         rows, bag = np.zeros(len(numbers), EVIDENCE), self.lexicon.bag(question.document)
-        cited = evidence.gather(self.tables, numbers, self.outline(question, bag), bag.keys, rows)
-        rows["chance"] = chances
+        cited = evidence.gather(
+            self.tables, numbers, self.question_record(question, bag), bag.keys, rows
+        )
+        rows["chance"] = probabilities
         return evidence.ranking(question, list(users), rows, self.questions[cited])
 
-    def outline(self, question: Asked, bag: Bag) -> Record:
+    def question_record(self, question: Asked, bag: Bag) -> Row:
         """The question as a `QUESTION` record."""
         fields = question.at / DAY, _hash(question.question_id), self.number(question.user_id)
         counts = bag.tags, len(question.document.terms), self.lexicon.questions
@@ -114,35 +116,35 @@ class Profiles:
 
     @property
     def tables(self) -> tuple[Records, Records, Records, Records]:
-        return self.persons, self.helpers, self.answers.rows, self.tallies.rows
+        return self.persons, self.answerers, self.answers.rows, self.tallies.rows
 
     def may_see(self, user_id: str, audience: tuple[str, ...]) -> bool:
         return not audience or any(group in audience for group in self.groups.get(user_id, ()))
 
     def add_answer(self, fact: Answered, asked: Bag) -> int:
         """Apply the fact, given its question's bag. Returns the answerer's number."""
-        number, asker = self._enrol(fact.user_id), self.number(fact.asker)
+        number, asker = self._register(fact.user_id), self.number(fact.asker)
         said = self.lexicon.bag(fact.answer)
         terms = min(len(asked.keys) - asked.tags, KEPT_TERMS) + min(len(said.keys), KEPT_SAID)
-        self._make_room(self._helper_row(number), answers=1, keys=asked.tags + terms + 1)
+        self._make_room(self._answerer_row(number), answers=1, keys=asked.tags + terms + 1)
         new = np.zeros(1, ANSWER)
         answer = new[0]
         answer["day"], answer["public"] = fact.at / DAY, fact.public
         answer["question"], answer["answer"] = _hash(fact.question_id), _hash(fact.answer_id)
         keys = tag_keys(fact.question.tags), asked.keys, said.keys
         length, delay = len(fact.answer.terms), max(fact.at - fact.asked_at, 0) / DAY
-        place = updates.add_answer(self.tables, number, asker, new, *keys, length, delay)
-        if place >= 0:
-            self.questions[place] = fact.question_id
+        index = updates.add_answer(self.tables, number, asker, new, *keys, length, delay)
+        if index >= 0:
+            self.questions[index] = fact.question_id
         return number
 
     def add_decline(self, number: int, at: float, asked: Bag) -> None:
-        row = self._helper_row(number)
+        row = self._answerer_row(number)
         self._make_room(row, answers=0, keys=len(asked.keys))
-        updates.add_decline(self.helpers[row], self.tallies.rows, at / DAY, asked.keys)
+        updates.add_decline(self.answerers[row], self.tallies.rows, at / DAY, asked.keys)
 
     def has_answered(self, user_id: str) -> bool:
-        return bool(self.helpers[self._row_of(user_id)]["answers"])
+        return bool(self.answerers[self._row_of(user_id)]["answers"])
 
     def number(self, user_id: str | None) -> int:
         return 0 if user_id is None else self.numbers.get(user_id, 0)
@@ -152,10 +154,10 @@ class Profiles:
 
     def forget(self, user_id: str) -> None:
         if row := self._row_of(user_id):
-            helper = self.helpers[row]
-            self._release_answers(helper)
-            self.tallies.release(int(helper["tally_start"]), int(helper["tally_size"]))
-            self.helpers[row] = self.helpers[0]
+            answerer = self.answerers[row]
+            self._release_answers(answerer)
+            self.tallies.release(int(answerer["tally_start"]), int(answerer["tally_size"]))
+            self.answerers[row] = self.answerers[0]
         if number := self.numbers.pop(user_id, 0):
             self.persons[number], self.ids[number] = self.persons[0], ""
             self.groups.pop(user_id, None)
@@ -166,7 +168,7 @@ class Profiles:
             "meanings": self.meanings._asdict(),
             "ids": list(self.ids),
             "persons": packed(self.persons[: len(self.ids)]).copy(),
-            "helpers": packed(self.helpers[: self._helper_rows]).copy(),
+            "answerers": packed(self.answerers[: self._answerer_rows]).copy(),
             "answers": self.answers.save(),
             "tallies": self.tallies.save(),
             "groups": [[user, *groups] for user, groups in self.groups.items()],
@@ -178,20 +180,20 @@ class Profiles:
         self.meanings = Meanings.load(state["meanings"])
         self.ids = list(state["ids"])
         self.persons = unpacked(state["persons"], PERSON)
-        self.helpers = unpacked(state["helpers"], HELPER)
+        self.answerers = unpacked(state["answerers"], ANSWERER)
         self.numbers = {self.ids[n]: n for n in np.flatnonzero(self.persons["known"]).tolist()}
         self.answers.load(state["answers"])
         self.tallies.load(state["tallies"])
         self.groups = {user: tuple(groups) for user, *groups in state["groups"]}
         self.questions = np.array([*state["questions"], None], object)
-        self._helper_rows = len(self.helpers)
+        self._answerer_rows = len(self.answerers)
 
     def _post(self, user_id: str, at: float, kind: int) -> int:
-        number = self._enrol(user_id)
-        updates.note_post(self.persons, self.helpers, number, at / DAY, kind)
+        number = self._register(user_id)
+        updates.note_post(self.persons, self.answerers, number, at / DAY, kind)
         return number
 
-    def _enrol(self, user_id: str) -> int:
+    def _register(self, user_id: str) -> int:
         number = self.numbers.setdefault(user_id, len(self.ids))
         if number == len(self.ids):
             self.ids.append(user_id)
@@ -201,50 +203,50 @@ class Profiles:
         return number
 
     def _row_of(self, user_id: str) -> int:
-        return int(self.persons[self.numbers.get(user_id, 0)]["helper"])
+        return int(self.persons[self.numbers.get(user_id, 0)]["answerer"])
 
-    def _helper_row(self, number: int) -> int:
+    def _answerer_row(self, number: int) -> int:
         person = self.persons[number]
-        if not person["helper"]:
-            person["helper"] = self._helper_rows
-            self._helper_rows += 1
-            self.helpers = grown(self.helpers, self._helper_rows)
-            self.helpers[person["helper"]] = self.helpers[0]
-        return int(person["helper"])
+        if not person["answerer"]:
+            person["answerer"] = self._answerer_rows
+            self._answerer_rows += 1
+            self.answerers = grown(self.answerers, self._answerer_rows)
+            self.answerers[person["answerer"]] = self.answerers[0]
+        return int(person["answerer"])
 
     def _make_room(self, row: int, answers: int, keys: int) -> None:
-        """Move a helper to larger blocks if theirs can't take so many more, up to the caps."""
-        helper = self.helpers[row]
-        size = int(helper["kept_size"])
-        if size < min(int(helper["kept"]) + answers, KEPT_ANSWERS):
-            old, start = int(helper["kept_start"]), self.answers.take(2 * size or 1)
+        """Move an answerer to larger blocks if theirs can't take so many more, up to the caps."""
+        answerer = self.answerers[row]
+        size = int(answerer["kept_size"])
+        if size < min(int(answerer["kept"]) + answers, KEPT_ANSWERS):
+            old, start = int(answerer["kept_start"]), self.answers.take(2 * size or 1)
             if (short := len(self.answers.rows) + 1 - len(self.questions)) > 0:
                 self.questions = np.concatenate((self.questions, np.full(short, None)))
             for column in (self.answers.rows, self.questions):
                 column[start : start + size] = column[old : old + size]
-            self._release_answers(helper)
-            helper["kept_start"], helper["kept_size"] = start, 2 * size or 1
-        size, needed = int(helper["tally_size"]), (int(helper["tallied"]) + keys) * 4 // 3
+            self._release_answers(answerer)
+            answerer["kept_start"], answerer["kept_size"] = start, 2 * size or 1
+        size, needed = int(answerer["tally_size"]), (int(answerer["tallied"]) + keys) * 4 // 3
         if size < min(needed, MAX_TALLIES):
-            old, larger = int(helper["tally_start"]), min(1 << needed.bit_length(), MAX_TALLIES)
+            old, larger = int(answerer["tally_start"]), min(1 << needed.bit_length(), MAX_TALLIES)
             start = self.tallies.take(larger)
-            updates.move_tallies(helper, self.tallies.rows, start, larger)
+            updates.move_tallies(answerer, self.tallies.rows, start, larger)
             self.tallies.release(old, size)
 
-    def _release_answers(self, helper: Record) -> None:
-        start, size = int(helper["kept_start"]), int(helper["kept_size"])
+    def _release_answers(self, answerer: Row) -> None:
+        start, size = int(answerer["kept_start"]), int(answerer["kept_size"])
         self.answers.release(start, size)
         self.questions[start : start + size] = None
 
-    def _withdraw(self, fact: Withdrawn, helper: Record) -> None:
-        block = slice(helper["kept_start"], helper["kept_start"] + helper["kept"])
+    def _withdraw(self, fact: Withdrawn, answerer: Row) -> None:
+        block = slice(answerer["kept_start"], answerer["kept_start"] + answerer["kept"])
         kept, questions = self.answers.rows[block], self.questions[block]
         same = (kept["answer"] == _hash(fact.answer_id)) & (questions == fact.question_id)
         if same.any():
             slot = int(same.argmax())
             answer = kept[slot]
             questions[slot], questions[-1] = questions[-1], None
-        elif helper["answers"] > len(kept) and fact.at / DAY <= helper["last_dropped"]:
+        elif answerer["answers"] > len(kept) and fact.at / DAY <= answerer["last_dropped"]:
             # It is no longer kept, nor are its words; the fact still names its time and tags.
             slot, answer = -1, np.zeros(1, ANSWER)[0]
             answer["day"], answer["public"] = fact.at / DAY, True
@@ -252,11 +254,11 @@ class Profiles:
             return
         person, tags = self.persons[self.numbers[fact.user_id]], tag_keys(fact.tags)
         updates.remove_answer(
-            person, helper, self.answers.rows, self.tallies.rows, answer, slot, tags
+            person, answerer, self.answers.rows, self.tallies.rows, answer, slot, tags
         )
-        if not helper["answers"]:
+        if not answerer["answers"]:
             for name in LEARNED_FROM_ANSWERS:
-                helper[name] = 0
+                answerer[name] = 0
             if person["last_other"] == NEVER:
                 person["day"], person["first"], person["rates"] = NEVER, 0, 0
 

@@ -1,4 +1,7 @@
-"""What is kept of a person. Times are days since 1970; people are numbered from 1."""
+"""The record types of a person's profile. Times are days since 1970; people are numbered from 1.
+
+A tally is one person's decayed count of answers under one key: a tag, a term or an asker.
+"""
 
 import numpy as np
 
@@ -42,35 +45,35 @@ PERSON = record(
     ("last_other", "f8"),  # their latest question or comment
     ("rates", "f4", len(RATES)),
     ("questions", "i4"),
-    ("helper", "i4"),  # their HELPER row; row 0 stays blank, for those who have none
-    ("helped_by", "i4", 4),  # who last answered them
+    ("answerer", "i4"),  # their ANSWERER row; row 0 stays blank, for those who have none
+    ("answered_by", "i4", 4),  # who last answered them
     ("known", "?"),  # false once forgotten
 )
 
 _LEARNED = (
-    # Habits are sums over their posts, in which each new one fades the others a little.
+    # Habits are sums over their posts, in which each new one decays the others a little.
     ("workday_clock", "f4", CLOCK),  # posts by time of day
     ("weekend_clock", "f4", CLOCK),
     ("asked_clock", "f4", CLOCK),  # answers by the time of day of their question
-    ("habit", "f4"),  # the weight of the answers in the sums below
+    ("habit_weight", "f4"),  # the weight of the answers in the sums below
     ("delays", "f4", 4),  # answers soon after the question
     ("pauses", "f4", len(PAUSES)),  # answers that came more than so long after their previous one
     ("new_askers", "f4"),
     ("peer_askers", "f4"),
-    ("answer_length", "f4"),  # in doublings
+    ("answer_length", "f4"),  # log2 of its words
     ("cluster", "i4"),  # plus 1
     ("topics", "f4", TOPICS),
     ("vector", "f4", VECTOR),
-    ("travel", "f4"),  # the vector's squared gradients so far
-    ("leaning", "f4", AXES),  # like `vector`, but it meets a question's meaning
-    ("swing", "f4"),  # its squared gradients so far
+    ("grad_sq_sum", "f4"),  # the vector's squared gradients so far
+    ("leaning", "f4", AXES),  # like `vector`, but for the question's co-occurrence embedding
+    ("leaning_grad_sq_sum", "f4"),  # its squared gradients so far
     ("quirks", "f4", (QUIRKS, 2)),  # each a weight, and its squared gradients so far
 )
 LEARNED_FROM_ANSWERS = [field[0] for field in _LEARNED]
 """One answer can't be taken out of these, so they are cleared when the last is withdrawn."""
 
 # Only those who answered or declined have one.
-HELPER = record(
+ANSWERER = record(
     ("answers", "i4"),
     ("accepted", "i4"),
     ("votes", "f4"),
@@ -88,12 +91,12 @@ HELPER = record(
 
 ANSWER = record(
     ("day", "f8"),
-    ("tag_scale", "f4"),  # 1 over the length of the vector of rarities, or 0 if it is empty
+    ("tag_scale", "f4"),  # 1 over the length of the vector of IDFs, or 0 if it is empty
     ("term_scale", "f4"),
     ("question", "u4"),  # a hash of its id
     ("public", "?"),
     ("answer", "u4"),  # a hash of its id
-    ("tie", "u4"),  # the key that stands for the asker
+    ("asker_key", "u4"),  # the key that stands for the asker
     ("tags", "u4", KEPT_TAGS),  # like the two below, padded with 0
     ("terms", "u4", KEPT_TERMS),
     ("said", "u4", KEPT_SAID),
@@ -109,7 +112,7 @@ QUESTION = record(
     ("before", "i8"),  # questions that the lexicon counts
 )
 
-# One person's dealings with one key. The sums halve in a year, and are as of `day`.
+# One person's answers under one key. The sums halve in a year, and are as of `day`.
 TALLY = record(
     ("key", "u4"),
     ("day", "f4"),
@@ -127,7 +130,7 @@ def is_weekend(day: float) -> bool:
 
 
 @inlined
-def tie_key(asker: int) -> int:
+def asker_key(asker: int) -> int:
     """The key under which answers to one asker are tallied."""
     return (asker * 0x9E3779B1) & 0xFFFFFFFF
 

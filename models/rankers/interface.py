@@ -27,7 +27,7 @@ class Ranker(Model[Ranking]):
         """Rank a question that is not part of the stream. Changes nothing."""
 
     def saliency(self, question: Asked) -> list[list[float]]:
-        """How much each word of each sentence sways the ranking, from 0 to 1. Changes nothing.
+        """How much each word of each sentence affects the ranking, from 0 to 1. Changes nothing.
 
         The shape follows the document's first sentences and words; it is empty for a ranker
         that can't tell.

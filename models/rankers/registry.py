@@ -23,7 +23,7 @@ def make_ranker(name: str, seed: int = 0, device: str = "auto") -> Ranker:
     if name not in SERVED:
         raise AskwhoError(
             f"{name!r} is not a model that can be served; choose one of {', '.join(SERVED)}. "
-            "The fitted baselines are for `askwho evaluate` alone"
+            "A fitted baseline is for `askwho evaluate` alone"
         )
     module, _, attribute = _SERVED[name].rpartition(".")
     ranker: Ranker = getattr(import_module(f"{__package__}.{module}"), attribute)(seed, device)

@@ -1,4 +1,8 @@
-"""Finds the people worth scoring for a question, in indexes of bounded size."""
+"""Candidate retrieval from inverted indexes of bounded size.
+
+Each index that lists a person gives them a vote. The candidates are those with the highest
+product of votes and recent activity.
+"""
 
 from collections import OrderedDict
 from itertools import chain, islice, zip_longest
@@ -7,10 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from askwho.models.core.model import State
-from askwho.models.numerics.arrays import Record, Records, grown, packed, promote, record, unpacked
+from askwho.models.numerics.arrays import (
+    Records,
+    Row,
+    grown,
+    move_to_front,
+    packed,
+    record,
+    unpacked,
+)
 from askwho.models.numerics.hash_table import find
-from askwho.models.numerics.jit import compiled, in_place
-from askwho.models.numerics.scalar import dot, fade
+from askwho.models.numerics.jit import compiled, kernel
+from askwho.models.numerics.scalar import decay, dot
 from askwho.models.profiles.lexicon import Bag
 from askwho.models.profiles.people import Profiles, topic_vector
 from askwho.models.profiles.records import AT_COMMENTS, AT_WEEK, AT_YEAR, YEAR
@@ -19,14 +31,33 @@ from askwho.shared.contracts.facts import Asked, Merged, Profiled
 from askwho.shared.time_units import DAY
 
 CANDIDATES = 160
-_MEMBERS = 256
-_WHOLE = 2 * CANDIDATES
+_AUDIENCE_CANDIDATES = 256
+_SMALL_COMMUNITY = 2 * CANDIDATES
 _CLUSTERS = 64
-_SEEN = 1 << 12  # twice what all the indexes together can name
+_VOTE_TABLE = 1 << 12  # twice what all the indexes together can name
+_HASH_MULTIPLIER = 40503  # Fibonacci hashing in 16 bits
+_LATEST_ANSWERERS, _LATEST_POSTERS, _MOST_ACTIVE, _CLUSTER_MEMBERS = 256, 64, 256, 24
+_CENTRE_STEP = 0.03  # how far a cluster's centre moves towards a member who answers
+
+# The vote of each index. Those of tags and terms are multiplied by their TF-IDF weight and IDF.
+_ASKER_VOTE, _TAG_VOTE, _TERM_VOTE, _CLUSTER_VOTE = 1.0, 0.3, 0.2, 0.3
+_NO_VOTE = 0.0  # from an index that has nothing to do with the question
+_BASE_RELEVANCE = 0.25  # of someone without votes
+
+# Activity is counted in answers of the last week, and halves after so many idle days.
+_COMMENT_WEIGHT, _YEAR_WEIGHT, _BASE_ACTIVITY = 0.3, 0.05, 0.03
+_ACTIVITY_DAYS = 7.0
+# Someone who has just posted is probably still online, and gets a bonus that is soon gone.
+_ONLINE_ANSWERER, _ONLINE_OTHER = 0.3, 0.02
+_ONLINE_DAYS = 1 / 8
 
 # Each list holds distinct people, the latest first, and ends at the first 0.
-_LISTS = record(("answered", "i4", 256), ("posted", "i4", 64), ("regulars", "i4", 256))
-CLUSTER = record(("centre", "f4", TOPICS), ("used", "i8"), ("members", "i4", 24))
+_LISTS = record(
+    ("answered", "i4", _LATEST_ANSWERERS),
+    ("posted", "i4", _LATEST_POSTERS),
+    ("most_active", "i4", _MOST_ACTIVE),  # by answers in about a year, in no order
+)
+CLUSTER = record(("centre", "f4", TOPICS), ("used", "i8"), ("members", "i4", _CLUSTER_MEMBERS))
 
 
 class Candidates:
@@ -45,18 +76,18 @@ class Candidates:
         """People by number who may see the question and didn't ask it. An audience gets more."""
         profiles, topics = self._profiles, topic_vector(question.document.packed_topics)
         asker, members = profiles.number(question.user_id), self._latest_members(question.audience)
-        # The indexes can miss a person, so a small community is taken whole.
-        if len(profiles.ids) <= _WHOLE:
+        # The indexes can miss a person, so a small community is ranked in full.
+        if len(profiles.ids) <= _SMALL_COMMUNITY:
             members = np.arange(len(profiles.ids), dtype=np.int32)
         indexes = self._lists, profiles.lexicon.entries, self.clusters
         named, votes = _gather(*indexes, members, profiles.persons, asker, *bag, topics)
-        people, promise = _promise(profiles.persons, named, votes, asker, question.at / DAY)
+        people, priority = _prioritise(profiles.persons, named, votes, asker, question.at / DAY)
         if question.audience:
             allowed = [
                 profiles.may_see(profiles.ids[n], question.audience) for n in people.tolist()
             ]
-            people, promise = people[allowed], promise[allowed]
-        return _best(people, promise, _MEMBERS if question.audience else CANDIDATES)
+            people, priority = people[allowed], priority[allowed]
+        return _best(people, priority, _AUDIENCE_CANDIDATES if question.audience else CANDIDATES)
 
     def note_post(self, number: int) -> None:
         _note_post(self._lists, number)
@@ -71,11 +102,11 @@ class Candidates:
         )
 
     def note_groups(self, number: int, before: tuple[str, ...], now: tuple[str, ...]) -> None:
-        has_helped = bool(self._profiles.persons[number]["helper"])
+        has_answered = bool(self._profiles.persons[number]["answerer"])
         for group in dict.fromkeys(group for group in now if group not in before):
             members = self._members.setdefault(group, OrderedDict())
             members[number] = None
-            members.move_to_end(number, last=has_helped)
+            members.move_to_end(number, last=has_answered)
         for group in set(before).difference(now):
             del self._members[group][number]
             if not self._members[group]:
@@ -100,7 +131,7 @@ class Candidates:
         elif old and old != new:
             for member in self.clusters["members"][old, ::-1].tolist():
                 if member:
-                    promote(self.clusters["members"][new], member)
+                    move_to_front(self.clusters["members"][new], member)
             self.cluster_rows[self.cluster_rows == old] = new
             self.clusters[old] = self.clusters[0]
 
@@ -123,66 +154,66 @@ class Candidates:
     def _latest_members(self, audience: tuple[str, ...]) -> NDArray[np.int32]:
         groups = [self._members[group] for group in audience if group in self._members]
         in_turn = chain.from_iterable(zip_longest(*map(reversed, groups), fillvalue=0))
-        latest = dict.fromkeys(filter(None, islice(in_turn, _MEMBERS * len(groups))))
-        return np.array(list(latest)[:_MEMBERS], np.int32)
+        latest = dict.fromkeys(filter(None, islice(in_turn, _AUDIENCE_CANDIDATES * len(groups))))
+        return np.array(list(latest)[:_AUDIENCE_CANDIDATES], np.int32)
 
 
-@in_place
+@kernel
 def _note_post(lists: Records, number: int) -> None:
-    promote(lists[0].posted[:], number)
+    move_to_front(lists[0].posted[:], number)
 
 
-@in_place
-def _volume(person: Record, day: float) -> float:
-    volume: float = person.rates[AT_YEAR] * fade(day - person.day, YEAR)
+@kernel
+def _volume(person: Row, day: float) -> float:
+    volume: float = person.rates[AT_YEAR] * decay(day - person.day, YEAR)
     return volume
 
 
-@in_place
+@kernel
 def _note_answer(
     lists: Records, persons: Records, entries: Records, number: int, day: float, keys: Records
 ) -> None:
-    promote(lists[0].answered[:], number)
+    move_to_front(lists[0].answered[:], number)
     for n in range(len(keys)):
-        place = find(entries, 0, len(entries), keys[n].key)
-        if place >= 0:
-            promote(entries[place].helpers[:], number)
-    regulars = lists[0].regulars
-    for regular in regulars:
-        if regular == number:
+        index = find(entries, 0, len(entries), keys[n].key)
+        if index >= 0:
+            move_to_front(entries[index].answerers[:], number)
+    most_active = lists[0].most_active
+    for listed in most_active:
+        if listed == number:
             return
     weakest, least = -1, _volume(persons[number], day)
-    for place in range(len(regulars)):
-        volume = _volume(persons[regulars[place]], day)
+    for index in range(len(most_active)):
+        volume = _volume(persons[most_active[index]], day)
         if volume < least:
-            weakest, least = place, volume
+            weakest, least = index, volume
     if weakest >= 0:
-        regulars[weakest] = number
+        most_active[weakest] = number
 
 
-@in_place
+@kernel
 def _join(clusters: Records, row: int, number: int, topics: NDArray[np.float32]) -> None:
     cluster = clusters[row]
-    step = 0.03 if cluster.used else 1.0
+    step = _CENTRE_STEP if cluster.used else 1.0
     for n in range(TOPICS):
         cluster.centre[n] += step * (topics[n] - cluster.centre[n])
     for n in range(len(clusters)):
         cluster.used = max(cluster.used, clusters[n].used + (n != row))
-    promote(cluster.members[:], number)
+    move_to_front(cluster.members[:], number)
 
 
-@in_place
+@kernel
 def _vote(seen: Records, people: Records, votes: Records, listed: Records, vote: float) -> None:
     """Add a list's people to `people`, whose first item is their count."""
     for number in listed:
         if number:
-            place = (number * 40503) & (_SEEN - 1)
-            while seen[place] and people[seen[place]] != number:
-                place = (place + 1) & (_SEEN - 1)
-            if not seen[place]:
+            index = (number * _HASH_MULTIPLIER) & (_VOTE_TABLE - 1)
+            while seen[index] and people[seen[index]] != number:
+                index = (index + 1) & (_VOTE_TABLE - 1)
+            if not seen[index]:
                 people[0] += 1
-                seen[place], people[people[0]] = people[0], number
-            votes[seen[place]] += vote
+                seen[index], people[people[0]] = people[0], number
+            votes[seen[index]] += vote
 
 
 @compiled
@@ -198,56 +229,58 @@ def _gather(
     topics: NDArray[np.float32],
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """Everyone whom an index names, with a vote from each that has to do with the question."""
-    seen, people = np.zeros(_SEEN, np.int16), np.zeros(_SEEN // 2, np.int32)
-    votes = np.zeros(_SEEN // 2, np.float32)
-    _vote(seen, people, votes, lists[0].answered[:], 0.0)
-    _vote(seen, people, votes, lists[0].regulars[:], 0.0)
-    _vote(seen, people, votes, lists[0].posted[:], 0.0)
-    _vote(seen, people, votes, members, 0.0)
-    _vote(seen, people, votes, persons[asker].helped_by[:], 1.0)
+    seen, people = np.zeros(_VOTE_TABLE, np.int16), np.zeros(_VOTE_TABLE // 2, np.int32)
+    votes = np.zeros(_VOTE_TABLE // 2, np.float32)
+    _vote(seen, people, votes, lists[0].answered[:], _NO_VOTE)
+    _vote(seen, people, votes, lists[0].most_active[:], _NO_VOTE)
+    _vote(seen, people, votes, lists[0].posted[:], _NO_VOTE)
+    _vote(seen, people, votes, members, _NO_VOTE)
+    _vote(seen, people, votes, persons[asker].answered_by[:], _ASKER_VOTE)
     for n in range(len(keys)):
-        place = find(entries, 0, len(entries), keys[n].key)
-        if place >= 0:
+        index = find(entries, 0, len(entries), keys[n].key)
+        if index >= 0:
             # Votes add up, so whoever answered a similar question gets many.
-            vote = keys[n].weight * keys[n].rarity * (0.3 if n < tags else 0.2)
-            _vote(seen, people, votes, entries[place].helpers[:], vote)
+            vote = keys[n].weight * keys[n].idf * (_TAG_VOTE if n < tags else _TERM_VOTE)
+            _vote(seen, people, votes, entries[index].answerers[:], vote)
     nearest, most = 0, 0.0
     for row in range(len(clusters)):
         overlap = dot(clusters[row].centre[:], topics)
         if overlap > most:
             nearest, most = row, overlap
-    _vote(seen, people, votes, clusters[nearest].members[:], 0.3)
+    _vote(seen, people, votes, clusters[nearest].members[:], _CLUSTER_VOTE)
     return people[1 : people[0] + 1], votes[1 : people[0] + 1]
 
 
 @compiled
-def _promise(
+def _prioritise(
     persons: Records, named: NDArray[np.int32], votes: NDArray[np.float32], asker: int, day: float
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """Those of the named who can be candidates, and how promising each looks at a glance."""
-    people, promise, found = np.empty_like(named), np.empty_like(votes), 0
-    for place in range(len(named)):
-        person = persons[named[place]]
-        if person.known and named[place] != asker:
-            idle, fit = abs(day - person.day), 0.25 + votes[place]
-            lately = person.rates[AT_WEEK] + 0.3 * person.rates[AT_COMMENTS] + 0.03
-            activity = (lately + 0.05 * person.rates[AT_YEAR]) / (1 + idle / 7)
-            activity += (0.3 if person.helper else 0.02) / (1 + 8 * idle)
-            people[found], promise[found] = named[place], activity * fit * np.sqrt(fit)
+    """Those of the named who can be candidates, with a cheap estimate of each one's score."""
+    people, priority, found = np.empty_like(named), np.empty_like(votes), 0
+    for index in range(len(named)):
+        person = persons[named[index]]
+        if person.known and named[index] != asker:
+            idle, relevance = abs(day - person.day), _BASE_RELEVANCE + votes[index]
+            lately = person.rates[AT_WEEK] + _COMMENT_WEIGHT * person.rates[AT_COMMENTS]
+            usually = _YEAR_WEIGHT * person.rates[AT_YEAR] + _BASE_ACTIVITY
+            activity = (lately + usually) / (1 + idle / _ACTIVITY_DAYS)
+            online = _ONLINE_ANSWERER if person.answerer else _ONLINE_OTHER
+            activity += online / (1 + idle / _ONLINE_DAYS)
+            people[found], priority[found] = named[index], activity * relevance * np.sqrt(relevance)
             found += 1
-    return people[:found], promise[:found]
+    return people[:found], priority[:found]
 
 
 @compiled
-def _best(people: Records, promise: Records, count: int) -> NDArray[np.int32]:
-    """The most promising, in the order given."""
+def _best(people: Records, priority: Records, count: int) -> NDArray[np.int32]:
+    """Those of the highest priority, in the order given."""
     if len(people) <= count:
         return people.copy()
-    least = np.partition(promise, len(people) - count)[len(people) - count]
-    best, ties, found = np.empty(count, np.int32), count - np.sum(promise > least), 0
-    for place in range(len(people)):
-        if promise[place] > least or (ties and promise[place] == least):
-            ties -= promise[place] == least
-            best[found] = people[place]
+    least = np.partition(priority, len(people) - count)[len(people) - count]
+    best, ties, found = np.empty(count, np.int32), count - np.sum(priority > least), 0
+    for index in range(len(people)):
+        if priority[index] > least or (ties and priority[index] == least):
+            ties -= priority[index] == least
+            best[found] = people[index]
             found += 1
     return best

@@ -8,13 +8,13 @@ from river.cluster import KMeans
 from scipy.cluster.vq import kmeans
 
 from askwho.models.core.model import State
-from askwho.models.numerics.jit import compiled, in_place
+from askwho.models.numerics.jit import compiled, kernel
 from askwho.models.topics.lda import TOPICS, Floats
 
 NO_CLUSTER = -1
-MOST_CLUSTERS = 48
+MAX_CLUSTERS = 48
 START = 64
-"""Clusters are founded once this many mixes have been placed."""
+"""Clusters are founded once this many mixes have been assigned."""
 OPEN = 0.5
 """A person whose cosine with every centre is below this opens a cluster."""
 MERGE = 0.75
@@ -74,7 +74,7 @@ class Clusters:
         self._cluster_of: dict[str, int] = {}
         self._members: dict[int, set[str]] = {}
         self._next_id = 0
-        self._placed = 0
+        self._assigned = 0
 
     def cluster_of(self, user_id: str) -> int:
         return self._cluster_of.get(user_id, NO_CLUSTER)
@@ -88,10 +88,10 @@ class Clusters:
 
     @property
     def due(self) -> bool:
-        """Whether it is time to call `found`."""
-        return not self._next_id and self._placed >= START
+        """Whether it is time to call `initialise`."""
+        return not self._next_id and self._assigned >= START
 
-    def found(self, mixes: dict[str, Floats]) -> None:
+    def initialise(self, mixes: dict[str, Floats]) -> None:
         """Make the first clusters, of everyone so far."""
         points = np.array([_unit(mix) for mix in mixes.values()])
         for centre in elbow(points, np.random.default_rng(self._seed)):
@@ -101,14 +101,14 @@ class Clusters:
         for cluster in [cluster for cluster, members in self._members.items() if not members]:
             self._close(cluster)
 
-    def place(self, user_id: str, mix: Floats, answers: int) -> int:
+    def assign(self, user_id: str, mix: Floats, answers: int) -> int:
         """Put a person, new or not, in the cluster that suits their mix, and return it."""
-        self._placed += 1
+        self._assigned += 1
         if not self._next_id:
             return NO_CLUSTER
         point = _unit(mix)
         cluster, cosine = self._means.nearest(point) if self._members else (NO_CLUSTER, 0.0)
-        if cosine < OPEN and len(self._members) < MOST_CLUSTERS:
+        if cosine < OPEN and len(self._members) < MAX_CLUSTERS:
             cluster = self._open(point)
         elif answers <= _FOCUSED:
             self._means.pull(point, STEP / answers**2)
@@ -118,19 +118,19 @@ class Clusters:
         return cluster
 
     def merge(self) -> tuple[int, int] | None:
-        """Now and then, merge two clusters that have met. Returns the one gone, and its heir."""
-        if self._placed % MERGE_EVERY or len(self._members) < 2:
+        """Now and then, merge the two closest clusters. Returns the absorbed and the survivor."""
+        if self._assigned % MERGE_EVERY or len(self._members) < 2:
             return None
         centres = self._means.directions
         cosines = np.triu(np.einsum("ik,jk", centres, centres), 1)
         if cosines.max() < MERGE:
             return None
         pair = [self._means.ids[row] for row in divmod(int(cosines.argmax()), len(centres))]
-        gone, heir = sorted(pair, key=lambda cluster: len(self._members[cluster]))
-        for user_id in self._members[gone]:
-            self._join(user_id, heir)
-        self._close(gone)
-        return gone, heir
+        absorbed, survivor = sorted(pair, key=lambda cluster: len(self._members[cluster]))
+        for user_id in self._members[absorbed]:
+            self._join(user_id, survivor)
+        self._close(absorbed)
+        return absorbed, survivor
 
     def remove(self, user_id: str) -> None:
         cluster = self._cluster_of.pop(user_id, NO_CLUSTER)
@@ -145,11 +145,11 @@ class Clusters:
             "centres": np.array([self._means.centre(cluster) for cluster in self._means.ids]),
             "members": [sorted(self._members[cluster]) for cluster in self._means.ids],
             "next_id": self._next_id,
-            "placed": self._placed,
+            "assigned": self._assigned,
         }
 
     def load(self, state: State) -> None:
-        self._next_id, self._placed = state["next_id"], state["placed"]
+        self._next_id, self._assigned = state["next_id"], state["assigned"]
         clusters = zip(state["ids"], state["centres"], state["members"], strict=True)
         for cluster, centre, members in clusters:
             self._means.add(cluster, centre)
@@ -173,7 +173,7 @@ class Clusters:
 
 def elbow(points: NDArray[np.float64], random: np.random.Generator) -> NDArray[np.float64]:
     """The k-means centres for the k at which the error falls furthest below a straight line."""
-    most = min(len(np.unique(points, axis=0)), MOST_CLUSTERS // 3)
+    most = min(len(np.unique(points, axis=0)), MAX_CLUSTERS // 3)
     fits = [kmeans(points, k, iter=4, rng=random)[0] for k in range(1, most + 1)]
     errors = [np.square(points[:, None] - fit).sum(axis=2).min(axis=1).sum() for fit in fits]
     below = np.linspace(errors[0], errors[-1], most) - errors
@@ -186,7 +186,7 @@ def _unit(mix: Floats | NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(point / np.sqrt(np.sum(point * point)))
 
 
-@in_place
+@kernel
 def _nearest(directions: NDArray[np.float64], point: NDArray[np.float64]) -> tuple[int, float]:
     best, most = 0, -1.0
     for row in range(len(directions)):

@@ -7,10 +7,10 @@ for bit, whatever came with it. It is also over ten times as fast as gensim's ow
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.numerics.jit import compiled, in_place
+from askwho.models.numerics.jit import compiled, kernel
 
 TOPICS = 32
-SELECTED = 32
+TERMS_PER_QUESTION = 32
 """How many of a question's terms LDA sees: those with the highest TF-IDF."""
 ALPHA = 0.015
 ETA = 0.5
@@ -18,7 +18,7 @@ ETA = 0.5
 SCALE = 0.4
 """Brings a typical TF-IDF weight to about one occurrence."""
 ITERATIONS = 16
-MOST_PASSES = 4
+MAX_PASSES = 4
 
 Floats = NDArray[np.float32]
 Terms = NDArray[np.uint32]
@@ -26,7 +26,7 @@ Columns = NDArray[np.intp]
 
 
 def emissions(statistics: Floats) -> Floats:
-    """The chance of each term (a row) in each topic (a column)."""
+    """The probability of each term (a row) in each topic (a column)."""
     smoothed = statistics + np.float32(ETA)
     return np.ascontiguousarray((smoothed / smoothed.sum(axis=1, keepdims=True)).T)
 
@@ -51,7 +51,7 @@ def train(
         model.state.sstats *= statistics
     model.state.numdocs = questions
     share = len(columns) / questions
-    for _ in range(max(round(MOST_PASSES * share), 1)):
+    for _ in range(max(round(MAX_PASSES * share), 1)):
         sample = LdaState(model.eta, statistics.shape)
         sample.sstats = _expected_counts(columns, weights, emissions(model.state.sstats)).T
         sample.numdocs = len(columns)
@@ -61,31 +61,34 @@ def train(
 
 @compiled
 def select(terms: Terms, vocabulary: Terms, idf: Floats) -> tuple[Columns, Floats]:
-    """The `SELECTED` best terms, as places in the sorted vocabulary; spare places weigh 0."""
+    """The best terms, as indices in the sorted vocabulary; spare indices weigh 0."""
     counts = np.zeros(len(vocabulary), np.uint16)
     found, size = np.empty(len(terms), np.intp), 0
     column = 0
-    for place, term in enumerate(terms):
-        if not place or term != terms[place - 1]:
+    for index, term in enumerate(terms):
+        if not index or term != terms[index - 1]:
             column = np.searchsorted(vocabulary, term)
         if column < len(vocabulary) and vocabulary[column] == term:
             if not counts[column]:
                 found[size] = column
                 size += 1
             counts[column] += 1
-    columns, weights = np.zeros(SELECTED, np.intp), np.zeros(SELECTED, np.float32)
+    columns, weights = (
+        np.zeros(TERMS_PER_QUESTION, np.intp),
+        np.zeros(TERMS_PER_QUESTION, np.float32),
+    )
     for column in found[:size]:
         weight = SCALE * np.sqrt(np.float32(counts[column])) * idf[column]
-        place = SELECTED - 1
-        if weight > weights[place]:
-            while place and weight > weights[place - 1]:
-                columns[place], weights[place] = columns[place - 1], weights[place - 1]
-                place -= 1
-            columns[place], weights[place] = column, weight
+        index = TERMS_PER_QUESTION - 1
+        if weight > weights[index]:
+            while index and weight > weights[index - 1]:
+                columns[index], weights[index] = columns[index - 1], weights[index - 1]
+                index -= 1
+            columns[index], weights[index] = column, weight
     return columns, weights
 
 
-@in_place
+@kernel
 def _share_out(weight: float, emission: Floats, belief: Floats, counts: Floats) -> None:
     """Add one term's weight to `counts`, split among the topics by their claim on it."""
     total = np.float32(1e-30)
@@ -96,15 +99,15 @@ def _share_out(weight: float, emission: Floats, belief: Floats, counts: Floats) 
         counts[topic] += scale * belief[topic] * emission[topic]
 
 
-@in_place
+@kernel
 def _iterate(
     columns: Columns, weights: Floats, emissions: Floats, belief: Floats, counts: Floats
 ) -> None:
     for _ in range(ITERATIONS):
         counts[:] = ALPHA
-        for place in range(SELECTED):
-            if weights[place] > 0:
-                _share_out(weights[place], emissions[columns[place]], belief, counts)
+        for index in range(TERMS_PER_QUESTION):
+            if weights[index] > 0:
+                _share_out(weights[index], emissions[columns[index]], belief, counts)
         for topic in range(TOPICS):
             belief[topic] = counts[topic]
 
@@ -122,9 +125,9 @@ def _expected_counts(columns: Columns, weights: Floats, emissions: Floats) -> Fl
     counts = np.zeros_like(emissions)
     for row in range(len(columns)):
         belief = _infer(columns[row], weights[row], emissions)
-        for place in range(SELECTED):
-            column = columns[row, place]
-            _share_out(weights[row, place], emissions[column], belief, counts[column])
+        for index in range(TERMS_PER_QUESTION):
+            column = columns[row, index]
+            _share_out(weights[row, index], emissions[column], belief, counts[column])
     return counts
 
 

@@ -122,8 +122,8 @@ def _nothing_learned() -> State:
         "vocabulary": np.empty(0, np.uint32),
         "idf": np.empty(0, np.float32),
         "statistics": np.empty((TOPICS, 0), np.float32),
-        "window_terms": np.empty((0, lda.SELECTED), np.uint32),
-        "window_weights": np.empty((0, lda.SELECTED), np.float16),
+        "window_terms": np.empty((0, lda.TERMS_PER_QUESTION), np.uint32),
+        "window_weights": np.empty((0, lda.TERMS_PER_QUESTION), np.float16),
     }
 
 
@@ -142,30 +142,30 @@ def _learn(before: State, pending: list[bytes], seed: tuple[int, int]) -> State:
     columns, weights = zip(*(lda.select(q, vocabulary, idf) for q in questions), strict=True)
     window_terms = np.vstack([before["window_terms"], vocabulary[np.array(columns)]])[-WINDOW:]
     window_weights = np.vstack([before["window_weights"], weights], dtype=np.float16)[-WINDOW:]
-    places = np.searchsorted(vocabulary, window_terms) % len(vocabulary)
+    indices = np.searchsorted(vocabulary, window_terms) % len(vocabulary)
 
     statistics = np.zeros((TOPICS, len(vocabulary)), np.float32)
     _, old, new = np.intersect1d(before["vocabulary"], vocabulary, return_indices=True)
     statistics[:, new] = before["statistics"][:, old]
     statistics *= after["questions"] / max(before["questions"], 1)
-    known_weights = (window_weights * (vocabulary[places] == window_terms)).astype(np.float32)
+    known_weights = (window_weights * (vocabulary[indices] == window_terms)).astype(np.float32)
     return after | {
         "vocabulary": vocabulary,
         "idf": idf,
-        "statistics": lda.train(statistics, places, known_weights, after["questions"], seed),
+        "statistics": lda.train(statistics, indices, known_weights, after["questions"], seed),
         "window_terms": window_terms.copy(),
         "window_weights": window_weights.copy(),
     }
 
 
 def _count(before: State, questions: list[NDArray[np.uint32]]) -> State:
-    """In how many questions each term is. Old counts fade, so that new words can enter."""
+    """In how many questions each term is. Old counts decay, so that new words can enter."""
     total = min(before["questions"] + len(questions), MEMORY)
-    fading = (total - len(questions)) / max(before["questions"], 1)
+    decay = (total - len(questions)) / max(before["questions"], 1)
     rows = np.repeat(np.arange(len(questions)), [len(terms) for terms in questions])
     fresh = np.unique(rows << 32 | np.concatenate(questions)).astype(np.uint32)
-    terms, places = np.unique(np.concatenate([before["terms"], fresh]), return_inverse=True)
-    counts = np.concatenate([before["frequencies"] * fading, np.ones(len(fresh))])
-    frequencies = np.bincount(places, counts).astype(np.float32)
+    terms, indices = np.unique(np.concatenate([before["terms"], fresh]), return_inverse=True)
+    counts = np.concatenate([before["frequencies"] * decay, np.ones(len(fresh))])
+    frequencies = np.bincount(indices, counts).astype(np.float32)
     kept = largest(frequencies, COUNTED_TERMS)
     return {"questions": total, "terms": terms[kept], "frequencies": frequencies[kept]}

@@ -1,4 +1,4 @@
-"""The profiler's model: what questions are about, and what each person answers."""
+"""The profiler's model: LDA topic mixes for questions and people, and clusters of people."""
 
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,7 @@ from askwho.shared.contracts.facts import (
 
 RECENT_ANSWERS = 32
 """A person's mix is the mean of the questions of this many of their latest answers."""
-MOST_PEOPLE = 100_000
+MAX_PEOPLE = 100_000
 """Past this many, whoever has gone longest without answering is let go."""
 
 
@@ -129,25 +129,25 @@ class TopicModel(Model[list[Fact]]):
         mixes[_key(fact)] = fact.question.packed_topics
         if len(mixes) > RECENT_ANSWERS:
             del mixes[next(iter(mixes))]
-        if len(self._answers) > MOST_PEOPLE:
+        if len(self._answers) > MAX_PEOPLE:
             self.forget(next(iter(self._answers)))
-        return self._place(fact.at, fact.user_id)
+        return self._assign(fact.at, fact.user_id)
 
     def _withdraw(self, fact: Withdrawn) -> list[Fact]:
         mixes = self._answers.get(fact.user_id, {})
         if mixes.pop(_key(fact), None) is None:
             return []
         if mixes:
-            return self._place(fact.at, fact.user_id)
+            return self._assign(fact.at, fact.user_id)
         self.forget(fact.user_id)
         return [Profiled(fact.at, fact.user_id, b"", NO_CLUSTER)]
 
-    def _place(self, at: float, user_id: str) -> list[Fact]:
+    def _assign(self, at: float, user_id: str) -> list[Fact]:
         mix = self._mix(user_id)
-        cluster = self._clusters.place(user_id, mix, len(self._answers[user_id]))
+        cluster = self._clusters.assign(user_id, mix, len(self._answers[user_id]))
         if self._clusters.due:
             mixes = {user_id: self._mix(user_id) for user_id in self._answers}
-            self._clusters.found(mixes)
+            self._clusters.initialise(mixes)
             return [
                 Profiled(at, user_id, mix.tobytes(), self._clusters.cluster_of(user_id))
                 for user_id, mix in mixes.items()

@@ -8,11 +8,11 @@ from askwho.models.topics.topic_model import TopicModel
 from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged
 from askwho.shared.store.snapshots import pack, unpack
 from askwho.shared.text import document
+from askwho.shared.time_units import DAY, HOUR
 
 SUBJECTS = ("oven", "bike", "tent", "harp", "kiln", "loom", "sail", "lens")
 START = 1.6e9
-HOUR = 3600.0
-YEAR = 365 * 24 * HOUR
+YEAR = 365 * DAY
 
 
 def about(subject, seed=0, tags=True):
@@ -55,15 +55,15 @@ def threads(count, subjects=SUBJECTS, first=0):
     return facts
 
 
-def annotated(interests, facts):
-    return list(chain.from_iterable(interests.apply(facts)))
+def annotated(topic_model, facts):
+    return list(chain.from_iterable(topic_model.apply(facts)))
 
 
 @cache
 def profiled(count):
     """The facts of so many threads as a scorer gets them, and the model that annotated them."""
-    interests = TopicModel()
-    return annotated(interests, threads(count)), interests
+    topic_model = TopicModel()
+    return annotated(topic_model, threads(count)), topic_model
 
 
 def restored(model, state):

@@ -1,4 +1,4 @@
-"""The thesis's classifiers: will this person answer this question?"""
+"""The thesis's scikit-learn classifiers, which predict from TF-IDF whether a person answers."""
 
 from abc import abstractmethod
 from typing import Any
@@ -40,10 +40,10 @@ class Classifier(FittedRanker):
         self._counts = np.zeros(len(self._sums), np.float32)
         random, examples = np.random.default_rng(self._seed), []
         known = np.maximum.accumulate(authors) + 1
-        for place, (question, author) in enumerate(zip(questions, authors, strict=True)):
+        for index, (question, author) in enumerate(zip(questions, authors, strict=True)):
             # Each example sees the sums as they stood, or its own answer would give it away.
-            if place >= len(answers) - EXAMPLES:
-                people = np.append(author, random.integers(known[place], size=NEGATIVES))
+            if index >= len(answers) - EXAMPLES:
+                people = np.append(author, random.integers(known[index], size=NEGATIVES))
                 examples.append(self._features(question, people))
             self._sums[author] += question
             self._counts[author] += 1
@@ -79,7 +79,7 @@ class NaiveBayes(Classifier):
         return naive_bayes.GaussianNB()
 
     def _decide(self, features: NDArray[np.float32]) -> Scores:
-        # Its chances round to 0 and 1, and would tie.
+        # Its probabilities round to 0 and 1, and would tie.
         no, yes = self._model[-1].predict_joint_log_proba(self._model[0].transform(features)).T
         return np.asarray(yes - no)
 

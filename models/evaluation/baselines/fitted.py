@@ -1,4 +1,4 @@
-"""Baselines that learn once, from a whole history, and then stand still."""
+"""The base of the baselines that are fitted once on a history and never updated."""
 
 from abc import abstractmethod
 from math import inf
@@ -46,7 +46,9 @@ class FittedRanker(ScoringRanker):
         if len(rows) > 1:
             self._fit(answers, authors)
 
-    def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
+    def _score_candidates(
+        self, question: Asked, others: list[str]
+    ) -> tuple[list[str], list[Scores]]:
         if not self._rows:
             return [], []
         candidates = distinct(self._activity.leaders(CANDIDATES), others)

@@ -1,4 +1,4 @@
-"""The plainest similarity of text."""
+"""The `jaccard` baseline: Jaccard similarity between sets of words."""
 
 import numpy as np
 

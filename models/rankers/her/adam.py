@@ -20,11 +20,11 @@ class Adam:
         self._steps = 0
 
     def step(self, loss: Tensor) -> None:
-        slopes = torch.autograd.grad(loss, self._parameters)
-        slope = torch.cat([each.reshape(-1) for each in slopes])
+        gradients = torch.autograd.grad(loss, self._parameters)
+        gradient = torch.cat([each.reshape(-1) for each in gradients])
         self._steps += 1
-        self._mean.lerp_(slope, 1 - _MOMENTUM)
-        self._square.lerp_(slope.square_(), 1 - _MEMORY)
+        self._mean.lerp_(gradient, 1 - _MOMENTUM)
+        self._square.lerp_(gradient.square_(), 1 - _MEMORY)
         scale = (self._square / (1 - _MEMORY**self._steps)).add_(1e-14).sqrt_()
         self.weights.addcdiv_(self._mean, scale, value=-self._rate / (1 - _MOMENTUM**self._steps))
 

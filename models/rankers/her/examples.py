@@ -1,4 +1,4 @@
-"""Slates wait here for answers to label them, and are then kept, cut down, to learn from."""
+"""The replay buffer: slates that await their labels, and the examples sampled from them."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ KEPT = 16384
 
 
 class Example(NamedTuple):
-    """A sample of a slate's candidates, of whom the first so many answered."""
+    """A sample of a slate's candidates, of whom the first `answerers` answered."""
 
     features: NDArray[np.uint8]
     offsets: NDArray[np.float32]
@@ -27,10 +27,10 @@ class Example(NamedTuple):
     answerers: int
 
 
-class Waiting(NamedTuple):
+class PendingQuestion(NamedTuple):
     """A question that may yet be answered. People are given by number."""
 
-    place: int
+    position: int
     """How many questions came before it."""
     slate: Slate
     answerers: tuple[int, ...] = ()
@@ -45,20 +45,20 @@ class Examples:
     Each is replaced rather than changed, so a list of them is safe to give to another thread.
     """
 
-    def __init__(self, sample: Callable[[Waiting], Example | None]) -> None:
+    def __init__(self, sample: Callable[[PendingQuestion], Example | None]) -> None:
         self._sample = sample
-        self.waiting: OrderedDict[str, Waiting] = OrderedDict()
+        self.waiting: OrderedDict[str, PendingQuestion] = OrderedDict()
         self.kept: OrderedDict[str, Example] = OrderedDict()
         self.added = 0
         """How many examples have ever been kept."""
 
-    def open(self, question_id: str, place: int, slate: Slate) -> None:
+    def open(self, question_id: str, position: int, slate: Slate) -> None:
         self.remove(question_id)
-        self.waiting[question_id] = Waiting(place, slate)
+        self.waiting[question_id] = PendingQuestion(position, slate)
         if len(self.waiting) > WAITING:
             self.waiting.popitem(last=False)
 
-    def label(self, question_id: str, waiting: Waiting) -> None:
+    def label(self, question_id: str, waiting: PendingQuestion) -> None:
         """Replace a waiting question with one whose people have changed."""
         self.waiting[question_id] = waiting
         if (example := self._sample(waiting)) is None:
@@ -76,8 +76,8 @@ class Examples:
     def save(self) -> State:
         return {
             "waiting": [
-                [question_id, place, *map(list, people)]
-                for question_id, (place, _, *people) in self.waiting.items()
+                [question_id, position, *map(list, people)]
+                for question_id, (position, _, *people) in self.waiting.items()
             ],
             "slates": _joined([each.slate for each in self.waiting.values()]),
             "kept": [[question_id, each.answerers] for question_id, each in self.kept.items()],
@@ -87,8 +87,10 @@ class Examples:
 
     def load(self, state: State) -> None:
         waiting = zip(state["waiting"], _split(state["slates"]), strict=True)
-        for (question_id, place, *people), parts in waiting:
-            self.waiting[question_id] = Waiting(place, Slate(*parts), *map(tuple, people))
+        for (question_id, position, *people), parts in waiting:
+            self.waiting[question_id] = PendingQuestion(
+                position, Slate(*parts), *map(tuple, people)
+            )
         kept = zip(state["kept"], _split(state["examples"]), strict=True)
         for (question_id, answerers), parts in kept:
             self.kept[question_id] = Example(*parts, answerers)

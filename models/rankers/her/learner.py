@@ -1,4 +1,4 @@
-"""Trains a copy of the network, a round at a time, on the CPU and off the stream's thread."""
+"""Trains a copy of the network in rounds, by experience replay, on a background CPU thread."""
 
 from collections.abc import Sequence
 
@@ -12,25 +12,25 @@ from askwho.models.profiles.meanings import Meanings
 from askwho.models.rankers.her import vocabulary
 from askwho.models.rankers.her.adam import Adam, joined
 from askwho.models.rankers.her.calibration import Forecasts
-from askwho.models.rankers.her.examples import Example, Waiting
+from askwho.models.rankers.her.examples import Example, PendingQuestion
 from askwho.models.rankers.her.network import Batch
 from askwho.models.rankers.her.objective import Objective
 from askwho.models.rankers.her.predictor import Predictor
 
 _BATCH, _TEXT_BATCH = 64, 32
 _RATE, _TEXT_RATE = 3e-3, 1e-3
-_VISITS = 30  # to old examples for each new one, within the steps of a round
-_MOST_STEPS = 20
+_REPLAY_RATIO = 30  # examples drawn for each new one, within the steps of a round
+_MAX_STEPS = 20
 _RECENCY = 1.5  # an example is drawn by its rank in time to the power of this, less 1
 # Weight decay is strong until there are this many examples, so small communities keep to the prior.
-_DOUBT = 6_000
+_WEIGHT_DECAY_EXAMPLES = 6_000
 _AVERAGING = 0.03
 _FORECASTS = 64
 _MEANING_QUESTIONS = 16384
 
 
 class Learner:
-    """The weights being trained, and a scorer with their running average, to be served."""
+    """The weights being trained, and a predictor with their running average, to be served."""
 
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
@@ -40,68 +40,75 @@ class Learner:
         self._dense, self._text = Adam(self._network.dense.parameters(), _RATE), self._text_adam()
         self._forecasts = Forecasts()
         self._meanings = Meanings()
-        self._seen = self._renewal = self._refit = self._forecast = 0
+        self._seen = self._next_vocabulary = self._next_meanings = self._next_forecast = 0
 
-    def round(self, examples: list[Example], added: int, waiting: list[Waiting]) -> State:
+    def round(self, examples: list[Example], added: int, waiting: list[PendingQuestion]) -> State:
         """Learn from the examples, the last of the `added` so far. Returns what to serve."""
         torch.set_num_threads(1)  # a setting of each thread
         self._calibrate(waiting)
         new, self._seen = min(added - self._seen, len(examples)), added
-        if added >= self._refit:
-            self._refit = added + min(added // 4, _MEANING_QUESTIONS // 2)
+        if added >= self._next_meanings:
+            self._next_meanings = added + min(added // 4, _MEANING_QUESTIONS // 2)
             bags = [example.bag for example in examples[-_MEANING_QUESTIONS:]]
             bags += [each.slate.bag for each in waiting if not each.answerers]
             self._meanings = self._meanings.refitted(bags, self._objective.seed)
-        if added >= self._renewal:
-            self._renew(examples)
+        if added >= self._next_vocabulary:
+            self._refit_vocabulary(examples)
         for start in range(len(examples) - new, len(examples), _TEXT_BATCH):
             self._text_step(examples[start : start + _TEXT_BATCH])
         random, losses = np.random.default_rng([self._objective.seed, added]), []
-        for _ in range(min(-(-_VISITS * new // _BATCH), _MOST_STEPS)):
+        for _ in range(min(-(-_REPLAY_RATIO * new // _BATCH), _MAX_STEPS)):
             chosen = (len(examples) * random.power(_RECENCY, _BATCH)).astype(int).tolist()
             losses.append(self._dense_step([examples[n] for n in chosen], len(examples)))
         meanings = self._meanings._asdict()
-        return {"scorer": self._predictor.save(), "meanings": meanings, "losses": losses}
+        return {"predictor": self._predictor.save(), "meanings": meanings, "losses": losses}
 
     def save(self) -> State:
         return {
             "network": self._network.weights(),
-            "scorer": self._predictor.save(),
+            "predictor": self._predictor.save(),
             "dense": self._dense.save(),
             "text": self._text.save(),
             "forecasts": self._forecasts.save(),
             "meanings": self._meanings._asdict(),
-            "marks": [self._seen, self._renewal, self._refit, self._forecast],
+            "schedule": [
+                self._seen,
+                self._next_vocabulary,
+                self._next_meanings,
+                self._next_forecast,
+            ],
         }
 
     def load(self, state: State) -> None:
         self._network.adopt(state["network"])
-        self._predictor.load(state["scorer"])
+        self._predictor.load(state["predictor"])
         self._text = self._text_adam()
         self._dense.load(state["dense"])
         self._text.load(state["text"])
         self._forecasts.load(state["forecasts"])
         self._meanings = Meanings.load(state["meanings"])
-        self._seen, self._renewal, self._refit, self._forecast = state["marks"]
+        self._seen, self._next_vocabulary, self._next_meanings, self._next_forecast = state[
+            "schedule"
+        ]
 
     def _text_adam(self) -> Adam:
         network = self._predictor.network
         return Adam([*network.text.parameters(), *network.meeting.parameters()], _TEXT_RATE)
 
-    def _calibrate(self, waiting: list[Waiting]) -> None:
-        unseen = [each for each in waiting if each.place >= self._forecast][-_FORECASTS:]
+    def _calibrate(self, waiting: list[PendingQuestion]) -> None:
+        unseen = [each for each in waiting if each.position >= self._next_forecast][-_FORECASTS:]
         if unseen:
             self._forecasts.add(unseen, self._predictor.shares([each.slate for each in unseen]))
-            self._forecast = unseen[-1].place + 1
+            self._next_forecast = unseen[-1].position + 1
         self._forecasts.settle(waiting)
         self._predictor.curve = self._forecasts.curve()
 
-    def _renew(self, examples: list[Example]) -> None:
+    def _refit_vocabulary(self, examples: list[Example]) -> None:
         """Fit the vocabulary and the features' scales to the examples."""
-        self._renewal = self._seen + min(2 * self._seen, len(examples) + 4096)
+        self._next_vocabulary = self._seen + min(2 * self._seen, len(examples) + 4096)
         predictor, embedding = self._predictor, self._predictor.network.text.embedding
         questions = [example.words for example in examples]
-        predictor.vocabulary, vectors = vocabulary.renew(
+        predictor.vocabulary, vectors = vocabulary.refit(
             predictor.vocabulary, embedding.detach().numpy(), questions, self._objective.seed
         )
         embedding.data = torch.tensor(vectors)
@@ -122,7 +129,7 @@ class Learner:
     def _text_step(self, examples: Sequence[Example]) -> None:
         """Fit what the features leave unexplained.
 
-        The text encoder would learn examples by heart, so it sees each once, while it is new.
+        The text encoder would memorise examples, so it sees each once, while it is new.
         """
         network, (batch, answered) = self._predictor.network, self._batch(examples, text=True)
         if len(batch.words):
@@ -134,6 +141,6 @@ class Learner:
         batch, answered = self._batch(examples, text=False)
         loss = self._objective.loss(self._network.by_features(batch)[0], answered)
         self._dense.step(loss)
-        self._dense.decay(self._start, (_DOUBT / (among + 200)) ** 1.5)
+        self._dense.decay(self._start, (_WEIGHT_DECAY_EXAMPLES / (among + 200)) ** 1.5)
         self._average.lerp_(self._dense.weights, _AVERAGING)
         return loss.item()

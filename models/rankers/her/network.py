@@ -1,4 +1,4 @@
-"""HER's two encoders. This module needs only torch and numpy."""
+"""HER's network: a perceptron on features, and BiGRU attention on text. Needs only torch, numpy."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext

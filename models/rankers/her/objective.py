@@ -1,4 +1,4 @@
-"""What HER's network is asked to learn: from which rows, on top of what, under which loss."""
+"""HER's training objective: a sampled softmax over the candidates, offset by the prior."""
 
 import math
 
@@ -10,7 +10,7 @@ from askwho.models.features.catalogue import PRIOR, WIDTH
 from askwho.models.features.extraction import linear
 from askwho.models.numerics.jit import compiled
 from askwho.models.profiles.lexicon import VECTOR
-from askwho.models.rankers.her.examples import Example, Waiting
+from askwho.models.rankers.her.examples import Example, PendingQuestion
 from askwho.models.rankers.her.network import Network
 from askwho.models.rankers.her.slates import Slate
 
@@ -31,12 +31,12 @@ class Objective:
     def offsets(self, slate: Slate) -> NDArray[np.float32]:
         return linear(slate.features, PRIOR)
 
-    def example(self, waiting: Waiting) -> Example | None:
+    def example(self, waiting: PendingQuestion) -> Example | None:
         """None if no candidate has answered."""
         slate, prior = waiting.slate, self.offsets(waiting.slate)
-        rows, stands_for, answerers = self._sample(waiting, _SHARPNESS * prior, _NEGATIVES)
+        rows, log_weights, answerers = self._sample(waiting, _SHARPNESS * prior, _NEGATIVES)
         example = Example(
-            slate.features[rows], prior[rows] + stands_for, slate.words, slate.bag, answerers
+            slate.features[rows], prior[rows] + log_weights, slate.words, slate.bag, answerers
         )
         return example if answerers else None
 
@@ -46,38 +46,38 @@ class Objective:
         return -(shares.sum(1) / answered.sum(1)).mean()
 
     def _sample(
-        self, waiting: Waiting, scores: NDArray[np.float32], others: int
+        self, waiting: PendingQuestion, scores: NDArray[np.float32], others: int
     ) -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
-        certain = np.array(waiting.answerers + waiting.decliners, np.int32)
-        seed = (self.seed << 20) + waiting.place
-        return sample(waiting.slate.numbers, scores, certain, len(waiting.answerers), others, seed)
+        required = np.array(waiting.answerers + waiting.decliners, np.int32)
+        seed = (self.seed << 20) + waiting.position
+        return sample(waiting.slate.numbers, scores, required, len(waiting.answerers), others, seed)
 
 
 @compiled
 def sample(
     numbers: NDArray[np.int32],
     scores: NDArray[np.float32],
-    certain: NDArray[np.int32],
+    required: NDArray[np.int32],
     answerers: int,
     others: int,
     seed: int,
 ) -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
-    """The `certain` people, led by the `answerers`, and `others` drawn by the odds of `scores`.
+    """The `required` people, led by the `answerers`, and `others` drawn by the odds of `scores`.
 
     Returns their rows, the log of how many candidates each stands for, and how many answered.
     This is priority sampling, which estimates the total of a softmax without bias.
     """
     count = len(numbers)
     rows, priorities = np.empty(count, np.int64), np.empty(count)
-    for place in range(count):
-        mixed = (seed * 1009 + place + 1) * 0x2545F4914F6CDD1D
+    for index in range(count):
+        mixed = (seed * 1009 + index + 1) * 0x2545F4914F6CDD1D
         mixed = (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
-        priorities[place] = scores[place] - math.log((((mixed >> 32) & 0xFFFFFF) + 0.5) / 2**24)
+        priorities[index] = scores[index] - math.log((((mixed >> 32) & 0xFFFFFF) + 0.5) / 2**24)
     sure = answered = 0
-    for n in range(len(certain)):
-        for place in range(count):
-            if numbers[place] == certain[n] and priorities[place] > -np.inf:
-                rows[sure], priorities[place] = place, -np.inf
+    for n in range(len(required)):
+        for index in range(count):
+            if numbers[index] == required[n] and priorities[index] > -np.inf:
+                rows[sure], priorities[index] = index, -np.inf
                 sure += 1
                 answered += n < answerers
     taken, threshold = min(sure + others, count), -np.inf
@@ -86,7 +86,7 @@ def sample(
         if n == taken:
             threshold = priorities[rows[n]]
         priorities[rows[n]] = -np.inf
-    stands_for = np.zeros(taken, np.float32)
+    log_weights = np.zeros(taken, np.float32)
     for n in range(sure, taken):
-        stands_for[n] = max(threshold - scores[rows[n]], 0.0)
-    return rows[:taken], stands_for, answered
+        log_weights[n] = max(threshold - scores[rows[n]], 0.0)
+    return rows[:taken], log_weights, answered

@@ -1,4 +1,4 @@
-"""HER as the thesis has it, on the same candidates and features, to show what our changes buy."""
+"""HER as the thesis defines it, on the same candidates and features, for comparison."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from askwho.models.features.catalogue import WIDTH
 from askwho.models.profiles.lexicon import VECTOR
-from askwho.models.rankers.her.examples import Example, Waiting
+from askwho.models.rankers.her.examples import Example, PendingQuestion
 from askwho.models.rankers.her.network import Batch, Network
 from askwho.models.rankers.her.objective import Objective
 from askwho.models.rankers.her.ranker import HER
@@ -29,7 +29,7 @@ class _PaperObjective(Objective):
     def offsets(self, slate: Slate) -> NDArray[np.float32]:
         return np.zeros(len(slate.numbers), np.float32)
 
-    def example(self, waiting: Waiting) -> Example | None:
+    def example(self, waiting: PendingQuestion) -> Example | None:
         slate, flat = waiting.slate, self.offsets(waiting.slate)
         rows, _, answerers = self._sample(waiting, flat, _NEGATIVES * len(waiting.answerers))
         example = Example(slate.features[rows], flat[rows], slate.words, slate.bag, answerers)

@@ -21,7 +21,7 @@ class Predictor:
         self._objective, self.device = objective, device
         self.network = objective.network().to(device)
         self.vocabulary: NDArray[np.uint32] = np.zeros(0, np.uint32)
-        self.curve = calibration.START
+        self.curve = calibration.PRIOR_CURVE
 
     def batch(self, slates: Sequence[Slate]) -> Batch:
         features, words = [slate.features for slate in slates], [slate.words for slate in slates]

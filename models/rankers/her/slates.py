@@ -39,8 +39,8 @@ class Slate(NamedTuple):
     bag: Bag
 
 
-class Drawn(NamedTuple):
-    """A question with all that depends on its place in the stream, ready to be scored later."""
+class Featurised(NamedTuple):
+    """A question with all that depends on its position in the stream, ready to be scored later."""
 
     question: Asked
     slate: Slate
@@ -55,15 +55,17 @@ class Slates:
         self.profiles = Profiles()
         self._candidates = Candidates(self.profiles)
 
-    def draw(self, question: Asked) -> Drawn:
+    def featurise(self, question: Asked) -> Featurised:
         """Changes nothing."""
         bag = self.profiles.lexicon.bag(question.document)
-        return self.describe(question, self._candidates.find(question, bag), bag)
+        return self.featurise_candidates(question, self._candidates.find(question, bag), bag)
 
-    def describe(self, question: Asked, numbers: NDArray[np.int32], bag: Bag) -> Drawn:
+    def featurise_candidates(
+        self, question: Asked, numbers: NDArray[np.int32], bag: Bag
+    ) -> Featurised:
         """These people as candidates, taking the bag for the question's. Changes nothing."""
         profiles, candidates, document = self.profiles, self._candidates, question.document
-        evidence, outline = np.zeros(len(numbers), EVIDENCE), profiles.outline(question, bag)
+        evidence, record = np.zeros(len(numbers), EVIDENCE), profiles.question_record(question, bag)
         topics, meaning = topic_vector(document.packed_topics), profiles.meanings.of(bag)
         vector = vectors.question_vector(profiles.lexicon.entries, bag.keys)
         clusters = candidates.clusters, candidates.cluster_rows
@@ -72,7 +74,7 @@ class Slates:
             profiles.tables,
             *clusters,
             numbers,
-            outline,
+            record,
             bag.keys,
             words,
             topics,
@@ -81,23 +83,23 @@ class Slates:
             evidence,
         )
         slate = Slate(numbers, features, words, bag)
-        return Drawn(question, slate, evidence, profiles.questions[cited])
+        return Featurised(question, slate, evidence, profiles.questions[cited])
 
     def learn(self, slate: Slate, user_id: str, strength: float) -> None:
         """Move the vectors so that this person suits the slate's question better."""
         profiles, availability = self.profiles, linear(slate.features, AVAILABILITY)
         number, entries = profiles.number(user_id), profiles.lexicon.entries
-        persons, helpers, *_ = profiles.tables
+        persons, answerers, *_ = profiles.tables
         text = slate.bag.keys, profiles.meanings.of(slate.bag)
         vectors.learn(
-            persons, helpers, entries, slate.numbers, availability, number, *text, strength
+            persons, answerers, entries, slate.numbers, availability, number, *text, strength
         )
 
     def learn_quirks(self, slate: Slate, answer: Answered) -> None:
         profiles, (keys, tags) = self.profiles, slate.bag
         traits = quirks.traits(keys[:tags], slate.words, answer.asked_at / DAY)
         number, expected = profiles.number(answer.user_id), linear(slate.features, EXPECTED)
-        quirks.learn(profiles.persons, profiles.helpers, slate.numbers, expected, number, traits)
+        quirks.learn(profiles.persons, profiles.answerers, slate.numbers, expected, number, traits)
 
     def apply(self, fact: Fact) -> None:
         profiles, candidates = self.profiles, self._candidates
@@ -134,7 +136,7 @@ class Slates:
 def _first_words(terms: NDArray[np.uint32], lengths: NDArray[np.uint16]) -> NDArray[np.uint32]:
     words, start = np.zeros((min(len(lengths), SENTENCES), WORDS), np.uint32), 0
     for sentence in range(len(words)):
-        for place in range(min(lengths[sentence], WORDS, len(terms) - start)):
-            words[sentence, place] = terms[start + place]
+        for index in range(min(lengths[sentence], WORDS, len(terms) - start)):
+            words[sentence, index] = terms[start + index]
         start += lengths[sentence]
     return words

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from askwho.models.numerics.arrays import largest
 
-_MOST_WORDS = 8192
-_LEAST_COUNT = 4
-_MOST_READ = 400_000
+_MAX_WORDS = 8192
+_MIN_COUNT = 4
+_MAX_READ = 400_000
 _PADDING, _UNKNOWN, _KNOWN = range(3)
 
 
@@ -18,12 +18,12 @@ def rows_of(vocabulary: NDArray[np.uint32], words: NDArray[np.uint32]) -> NDArra
     """Each term's row of the embedding. `vocabulary` is sorted; the term 0 is padding."""
     rows = np.where(words == 0, _PADDING, _UNKNOWN).astype(np.int32)
     if len(vocabulary):
-        places = np.minimum(vocabulary.searchsorted(words), len(vocabulary) - 1)
-        np.copyto(rows, places + _KNOWN, where=vocabulary[places] == words)
+        indices = np.minimum(vocabulary.searchsorted(words), len(vocabulary) - 1)
+        np.copyto(rows, indices + _KNOWN, where=vocabulary[indices] == words)
     return rows
 
 
-def renew(
+def refit(
     vocabulary: NDArray[np.uint32],
     embedding: NDArray[np.float32],
     questions: Sequence[NDArray[np.uint32]],
@@ -32,23 +32,23 @@ def renew(
     """A vocabulary for these questions, and its embedding, in which known words train on."""
     texts = [words[words != 0] for words in questions]
     terms, counts = np.unique(np.concatenate(texts), return_counts=True)
-    commonest = largest(counts, _MOST_WORDS)
-    chosen = commonest[counts[commonest] >= _LEAST_COUNT]
+    commonest = largest(counts, _MAX_WORDS)
+    chosen = commonest[counts[commonest] >= _MIN_COUNT]
     if len(chosen) < 2:
         return vocabulary, embedding
     terms, counts = terms[chosen], counts[chosen]
     names = list(map(str, terms.tolist()))
     model = Word2Vec(vector_size=embedding.shape[1], min_count=1, workers=1, seed=seed % 2**32)
     model.build_vocab_from_freq(dict(zip(names, counts.tolist(), strict=True)))
-    places, before = (
+    indices, before = (
         np.array([model.wv.get_index(name) for name in names]),
         rows_of(vocabulary, terms),
     )
-    model.wv.vectors[places[before >= _KNOWN]] = embedding[before[before >= _KNOWN]]
+    model.wv.vectors[indices[before >= _KNOWN]] = embedding[before[before >= _KNOWN]]
     corpus, read = [], 0
     for text in reversed(texts):
         corpus.append(list(map(str, text.tolist())))
-        if (read := read + len(text)) > _MOST_READ:
+        if (read := read + len(text)) > _MAX_READ:
             break
-    model.train(corpus, total_examples=len(corpus), epochs=min(max(_MOST_READ // read, 1), 10))
-    return terms, np.concatenate((embedding[:_KNOWN], model.wv.vectors[places]))
+    model.train(corpus, total_examples=len(corpus), epochs=min(max(_MAX_READ // read, 1), 10))
+    return terms, np.concatenate((embedding[:_KNOWN], model.wv.vectors[indices]))

@@ -1,4 +1,4 @@
-"""What `domains` learns now and then, beside the stream: word vectors, domains and vote factors."""
+"""Background training for `domains`: word2vec, k-means over the words, and NMF of the votes."""
 
 from collections import Counter
 
@@ -42,7 +42,7 @@ def nothing_learned() -> State:
 
 
 def learn(questions: list[Terms], votes: list[tuple[int, int, float]], seed: int) -> State:
-    """Learn afresh. Each of `votes` is a question's serial, a person's number and a merit."""
+    """Learn afresh. Each of `votes` is a question's serial, a person's number and a rating."""
     learned = nothing_learned()
     having = Counter(word for terms in questions for word in set(terms.tolist()))
     most = STOP_SHARE * len(questions)
@@ -84,7 +84,7 @@ def _domains(vectors: Floats, seed: int) -> Floats:
 
 
 def _factorise(votes: list[tuple[int, int, float]], seed: int) -> State:
-    all_serials, all_numbers, merits = zip(*votes, strict=True)
+    all_serials, all_numbers, ratings = zip(*votes, strict=True)
     serials, rows = np.unique(all_serials, return_inverse=True)
     numbers, columns = np.unique(all_numbers, return_inverse=True)
     # scikit-learn multiplies each penalty by the length of the other side.
@@ -99,7 +99,7 @@ def _factorise(votes: list[tuple[int, int, float]], seed: int) -> State:
         l1_ratio=RHO,
         random_state=seed,
     )
-    factors = model.fit_transform(csr_array((np.array(merits, np.float32), (rows, columns))))
+    factors = model.fit_transform(csr_array((np.array(ratings, np.float32), (rows, columns))))
     return {
         "serials": serials,
         "question_factors": factors,

@@ -1,4 +1,4 @@
-"""Ranks the best answerers of the nearest solved questions in a question's domain."""
+"""The `domains` ranker: nearest answered questions in a word2vec domain, blended with NMF."""
 
 from collections import defaultdict
 from functools import partial
@@ -13,7 +13,13 @@ from askwho.models.core.deferred import Deferred
 from askwho.models.core.model import State
 from askwho.models.numerics.arrays import grown
 from askwho.models.rankers.papers.domain_training import WIDTH, Floats, learn, nothing_learned, unit
-from askwho.models.rankers.simple.archive import ArchiveRanker, Solved, Terms, largest, terms_of
+from askwho.models.rankers.simple.archive import (
+    ArchivedQuestion,
+    ArchiveRanker,
+    Terms,
+    terms_of,
+    top_unordered,
+)
 from askwho.models.rankers.simple.base import Scores, scored
 from askwho.shared.contracts.facts import Asked, Fact
 
@@ -39,24 +45,28 @@ class Domains(ArchiveRanker):
         self._vectors = np.zeros((0, WIDTH), np.float32)
         self._domains = np.zeros(0, np.int8)
 
-    def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
+    def _score_candidates(
+        self, question: Asked, others: list[str]
+    ) -> tuple[list[str], list[Scores]]:
         vector, domain = self._locate(terms_of(question.document))
         if not domain:
             return others, []
         slots = np.flatnonzero(self._domains == domain)
         cosines = np.einsum("ij,j", self._vectors[slots], vector)
-        best = largest(cosines, NEIGHBOURS)
+        best = top_unordered(cosines, NEIGHBOURS)
         nearest = [self._slots[slot] for slot in slots[best].tolist()]
         weights = np.maximum(cosines[best], 0) ** 4
         totals: dict[str, float] = defaultdict(float)
         for solved, weight in zip(nearest, weights.tolist(), strict=True):
-            for user_id, merit in _merits(solved):
-                totals[user_id] += weight * merit
+            for user_id, rating in _ratings(solved):
+                totals[user_id] += weight * rating
         users, given = scored(totals, others)
         predicted = self._predict(nearest, weights, users)
         return users, [(1 - BLEND) * given + BLEND * predicted]
 
-    def _predict(self, questions: list[Solved], weights: Floats, users: list[str]) -> Floats:
+    def _predict(
+        self, questions: list[ArchivedQuestion], weights: Floats, users: list[str]
+    ) -> Floats:
         """The votes that NMF expects each person to get on these questions, summed."""
         learned = self._learned
         serials = [solved.serial for solved in questions]
@@ -71,12 +81,12 @@ class Domains(ArchiveRanker):
         closeness = np.einsum("ij,j", self._learned["centres"], vector)
         return vector, int(closeness.argmax()) + 1 if vector.any() else 0
 
-    def _index(self, solved: Solved) -> None:
+    def _index(self, solved: ArchivedQuestion) -> None:
         self._vectors = grown(self._vectors, solved.slot + 1)
         self._domains = grown(self._domains, solved.slot + 1)
         self._vectors[solved.slot], self._domains[solved.slot] = self._locate(solved.terms)
 
-    def _unindex(self, solved: Solved) -> None:
+    def _unindex(self, solved: ArchivedQuestion) -> None:
         self._vectors[solved.slot] = self._domains[solved.slot] = 0
 
     def _learn(self, fact: Fact) -> None:
@@ -89,9 +99,9 @@ class Domains(ArchiveRanker):
             interval = min(self._serial, LONGEST_INTERVAL)
             questions = [solved.terms for solved in self._solved.values()]
             votes = [
-                (solved.serial, self._profiles.number(user_id), merit)
+                (solved.serial, self._profiles.number(user_id), rating)
                 for solved in self._solved.values()
-                for user_id, merit in _merits(solved)
+                for user_id, rating in _ratings(solved)
             ]
             work = partial(learn, questions, votes, self._seed)
             self._training.begin(work, due=self._serial + interval // 8)
@@ -110,7 +120,7 @@ class Domains(ArchiveRanker):
         super().load(state)
 
 
-def _merits(solved: Solved) -> list[tuple[str, float]]:
+def _ratings(solved: ArchivedQuestion) -> list[tuple[str, float]]:
     """The authors of a question's best answers, each with the logarithm of their votes."""
     best = sorted(solved.answers.values(), key=itemgetter(1), reverse=True)[:TOP_ANSWERS]
     return [(user_id, log2(2 + votes)) for user_id, votes in best if votes >= MIN_VOTES]
@@ -121,5 +131,5 @@ def _look_up(keys: NDArray[Any], rows: Floats, wanted: ArrayLike) -> Floats:
     wanted = np.asarray(wanted, keys.dtype)
     if not len(keys):
         return np.zeros((len(wanted), rows.shape[1]), np.float32)
-    places = np.searchsorted(keys, wanted) % len(keys)
-    return np.asarray(rows[places] * (keys[places] == wanted)[:, None])
+    indices = np.searchsorted(keys, wanted) % len(keys)
+    return np.asarray(rows[indices] * (keys[indices] == wanted)[:, None])

@@ -1,4 +1,4 @@
-"""The `clusters` ranker: the nearest clusters, then cosine, then standing in the community."""
+"""The `clusters` ranker: the nearest clusters, then the cosine of topic mixes, then reputation."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -20,7 +20,7 @@ SIMILAR = 0.3
 POINTS = np.array([1, 10, 15])
 """Reputation for an answer, a vote and an accept."""
 
-_ROW = np.dtype([("mix", "<f4", TOPICS), ("cluster", "<i8"), ("standing", "<i8", 3)])
+_ROW = np.dtype([("mix", "<f4", TOPICS), ("cluster", "<i8"), ("reputation", "<i8", 3)])
 
 
 @dataclass(slots=True)
@@ -38,7 +38,9 @@ class NearestClusters(ScoringRanker):
         self._rows = np.zeros(1, _ROW)  # By profile number; a mix has unit length, or is zero.
         self._clusters: dict[int, _Cluster] = {}
 
-    def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
+    def _score_candidates(
+        self, question: Asked, others: list[str]
+    ) -> tuple[list[str], list[Scores]]:
         if not question.document.packed_topics or not self._clusters:
             return others, []
         mix = _unit(question.document.topics)
@@ -51,16 +53,16 @@ class NearestClusters(ScoringRanker):
         cosines = (rows["mix"] * mix).sum(axis=1)
         similar = cosines >= SIMILAR
         near = (rows["cluster"][:, None] == nearest).any(axis=1)
-        standing = rows["standing"] * similar[:, None].astype(float)
-        _, votes, accepts = standing.T
-        return users, [similar * (1.0 + near), standing @ POINTS, votes, accepts, cosines]
+        reputation = rows["reputation"] * similar[:, None].astype(float)
+        _, votes, accepts = reputation.T
+        return users, [similar * (1.0 + near), reputation @ POINTS, votes, accepts, cosines]
 
     def _learn(self, fact: Fact) -> None:
         super()._learn(fact)
         self._rows = grown(self._rows, len(self._profiles.ids))
         if isinstance(fact, Merged) and fact.cluster in self._clusters:
             for user_id in list(self._clusters[fact.cluster].members):
-                self._place(user_id, self._row(user_id)["mix"].copy(), fact.into)
+                self._assign(user_id, self._row(user_id)["mix"].copy(), fact.into)
         elif isinstance(fact, Answered | Withdrawn | Judged | Profiled):
             if fact.user_id not in self._profiles.numbers:
                 return
@@ -68,16 +70,16 @@ class NearestClusters(ScoringRanker):
                 mix = np.frombuffer(fact.packed_topics, np.float32)
                 self._leave(fact.user_id)
                 if len(mix):
-                    self._place(fact.user_id, _unit(mix), fact.cluster)
+                    self._assign(fact.user_id, _unit(mix), fact.cluster)
             elif isinstance(fact, Judged):
-                self._row(fact.user_id)["standing"][1:] += (fact.votes, fact.accepts)
+                self._row(fact.user_id)["reputation"][1:] += (fact.votes, fact.accepts)
             else:
-                self._row(fact.user_id)["standing"][0] += 1 if isinstance(fact, Answered) else -1
+                self._row(fact.user_id)["reputation"][0] += 1 if isinstance(fact, Answered) else -1
 
     def forget(self, user_id: str) -> None:
         if user_id in self._profiles.numbers:
             self._leave(user_id)
-            self._row(user_id)["standing"] = 0
+            self._row(user_id)["reputation"] = 0
         super().forget(user_id)
 
     def save(self) -> State:
@@ -102,7 +104,7 @@ class NearestClusters(ScoringRanker):
         row: np.void = self._rows[self._profiles.numbers[user_id]]
         return row
 
-    def _place(self, user_id: str, mix: NDArray[np.float32], number: int) -> None:
+    def _assign(self, user_id: str, mix: NDArray[np.float32], number: int) -> None:
         self._leave(user_id)
         row = self._row(user_id)
         row["mix"], row["cluster"] = mix, number

@@ -13,13 +13,13 @@ from askwho.shared.contracts.facts import Answered, Document, Fact, Judged, With
 from askwho.shared.text import term
 
 CAPACITY = 16_384
-MOST_TERMS = 96
+MAX_TERMS = 96
 
 Terms = NDArray[np.uint32]
 
 
 @dataclass(slots=True)
-class Solved:
+class ArchivedQuestion:
     question_id: str
     serial: int
     terms: Terms
@@ -36,16 +36,16 @@ class ArchiveRanker(ScoringRanker):
 
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
         super().__init__(seed, device)
-        self._solved: dict[str, Solved] = {}
-        self._slots: dict[int, Solved] = {}
+        self._solved: dict[str, ArchivedQuestion] = {}
+        self._slots: dict[int, ArchivedQuestion] = {}
         self._serial = 0
 
     @abstractmethod
-    def _index(self, solved: Solved) -> None:
+    def _index(self, solved: ArchivedQuestion) -> None:
         """A question has taken its slot."""
 
     @abstractmethod
-    def _unindex(self, solved: Solved) -> None:
+    def _unindex(self, solved: ArchivedQuestion) -> None:
         """A question has left its slot."""
 
     def _learn(self, fact: Fact) -> None:
@@ -87,27 +87,27 @@ class ArchiveRanker(ScoringRanker):
         ):
             answers = {answer_id: (user_id, votes) for answer_id, user_id, votes in rows}
             terms = state["terms"][start : start + size].copy()
-            self._keep(Solved(question_id, serial, terms, answers))
+            self._keep(ArchivedQuestion(question_id, serial, terms, answers))
             start += size
 
-    def _admit(self, fact: Answered) -> Solved:
-        solved = Solved(fact.question_id, self._serial, terms_of(fact.question))
+    def _admit(self, fact: Answered) -> ArchivedQuestion:
+        solved = ArchivedQuestion(fact.question_id, self._serial, terms_of(fact.question))
         self._serial += 1
         if solved.slot in self._slots:
             self._drop(self._slots[solved.slot])
         self._keep(solved)
         return solved
 
-    def _withdraw(self, solved: Solved, answer_id: str) -> None:
+    def _withdraw(self, solved: ArchivedQuestion, answer_id: str) -> None:
         del solved.answers[answer_id]
         if not solved.answers:
             self._drop(solved)
 
-    def _keep(self, solved: Solved) -> None:
+    def _keep(self, solved: ArchivedQuestion) -> None:
         self._solved[solved.question_id] = self._slots[solved.slot] = solved
         self._index(solved)
 
-    def _drop(self, solved: Solved) -> None:
+    def _drop(self, solved: ArchivedQuestion) -> None:
         del self._solved[solved.question_id], self._slots[solved.slot]
         self._unindex(solved)
 
@@ -115,11 +115,11 @@ class ArchiveRanker(ScoringRanker):
 def terms_of(document: Document) -> Terms:
     """A question's tags, each taken as a word, and then its first words."""
     tags = np.array([term(tag) for tag in document.tags], np.uint32)
-    return np.concatenate([tags, document.terms[:MOST_TERMS]])
+    return np.concatenate([tags, document.terms[:MAX_TERMS]])
 
 
-def largest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
-    """The places of the largest values, in no particular order."""
+def top_unordered(values: NDArray[Any], count: int) -> NDArray[np.intp]:
+    """The indices of the largest values, in no particular order."""
     if len(values) <= count:
         return np.arange(len(values))
     return np.argpartition(-values, count)[:count]

@@ -1,4 +1,4 @@
-"""The rules that every ranker keeps, so that a simple one need only say whom it prefers."""
+"""The base of all rankers but HER: audiences, evidence and calibration around a scoring method."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
@@ -25,10 +25,10 @@ Scores = NDArray[np.floating[Any]]
 
 
 class ScoringRanker(Ranker):
-    """Ranks people who have an answer standing. By itself, it puts the most active first.
+    """Ranks people with an answer that is not withdrawn. By itself, it puts the most active first.
 
-    A subclass overrides `_prefer`, and `_learn` for what it keeps. Activity then breaks its ties
-    and fills the places that it leaves.
+    A subclass overrides `_score_candidates`, and `_learn` for what it keeps. Activity then breaks
+    its ties and fills the rest of the ranking.
     """
 
     half_life = 14 * DAY
@@ -42,7 +42,9 @@ class ScoringRanker(Ranker):
         self._clock = Clock()
         self._members: dict[str, dict[str, None]] = {}
 
-    def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
+    def _score_candidates(
+        self, question: Asked, others: list[str]
+    ) -> tuple[list[str], list[Scores]]:
         """Candidates, `others` among them, and their scores: each array breaks the last's ties."""
         return others, []
 
@@ -63,7 +65,7 @@ class ScoringRanker(Ranker):
             if isinstance(fact, Answered):
                 self._calibration.answered(fact.question_id, self._profiles.number(fact.user_id))
             if isinstance(fact, Answered | Described):
-                self._head_groups(fact.user_id)
+                self._move_to_front_of_groups(fact.user_id)
             at = self._clock.date(fact)
             self._learn(fact if at == fact.at else replace(fact, at=at))
         return rankings
@@ -72,14 +74,14 @@ class ScoringRanker(Ranker):
         members = (reversed(self._members.get(group, {})) for group in question.audience)
         latest = (islice(group, GROUP_CANDIDATES) for group in members)
         others = distinct(self._activity.leaders(DEPTH + 1), *latest)
-        users, scores = self._prefer(question, others)
+        users, scores = self._score_candidates(question, others)
         activity = self._activity.weights(users)
         order = np.lexsort([-score for score in [activity, *reversed(scores)]])
         ranked: Iterable[str] = map(users.__getitem__, order[activity[order] > -np.inf].tolist())
         if question.audience:
             ranked = (user for user in ranked if self._profiles.may_see(user, question.audience))
         best = [user for user in islice(ranked, DEPTH + 1) if user != question.user_id][:DEPTH]
-        return self._profiles.ranking(question, best, self._calibration.chances(len(best)))
+        return self._profiles.ranking(question, best, self._calibration.probabilities(len(best)))
 
     def people(self) -> Iterable[str]:
         return list(self._profiles.people())
@@ -112,7 +114,7 @@ class ScoringRanker(Ranker):
             self._calibration.ranked(question.question_id, numbers)
         return ranking
 
-    def _head_groups(self, user_id: str) -> None:
+    def _move_to_front_of_groups(self, user_id: str) -> None:
         self._leave_groups(user_id)
         for group in self._profiles.groups.get(user_id, ()):
             self._members.setdefault(group, {})[user_id] = None

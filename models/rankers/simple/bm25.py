@@ -1,4 +1,4 @@
-"""Text search as a ranker."""
+"""The `bm25` ranker: Okapi BM25 over an inverted index of answered questions."""
 
 from array import array
 from bisect import bisect_left
@@ -6,7 +6,13 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from askwho.models.rankers.simple.archive import CAPACITY, ArchiveRanker, Solved, largest, terms_of
+from askwho.models.rankers.simple.archive import (
+    CAPACITY,
+    ArchivedQuestion,
+    ArchiveRanker,
+    terms_of,
+    top_unordered,
+)
 from askwho.models.rankers.simple.base import Scores, scored
 from askwho.shared.contracts.facts import Asked
 
@@ -28,7 +34,9 @@ class BM25(ArchiveRanker):
         self._lengths = np.zeros(CAPACITY, np.uint8)
         self._total_length = 0
 
-    def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
+    def _score_candidates(
+        self, question: Asked, others: list[str]
+    ) -> tuple[list[str], list[Scores]]:
         totals: dict[str, float] = defaultdict(float)
         for slot, score in self._search(question):
             for user_id in dict(self._slots[slot].answers.values()):
@@ -49,16 +57,16 @@ class BM25(ArchiveRanker):
         parts = np.repeat(idf, np.minimum(having, POSTINGS)) * counts
         scores = np.bincount(slots, parts * (K1 + 1) / (counts + K1 * (1 - B + relative)))
         matching = np.flatnonzero(scores)
-        best = matching[largest(scores[matching], NEIGHBOURS)]
+        best = matching[top_unordered(scores[matching], NEIGHBOURS)]
         return list(zip(best.tolist(), scores[best].tolist(), strict=True))
 
-    def _index(self, solved: Solved) -> None:
+    def _index(self, solved: ArchivedQuestion) -> None:
         for term, count in Counter(solved.terms.tolist()).items():
             self._postings[term].append(solved.serial << _COUNT_BITS | count)
         self._lengths[solved.slot] = len(solved.terms)
         self._total_length += len(solved.terms)
 
-    def _unindex(self, solved: Solved) -> None:
+    def _unindex(self, solved: ArchivedQuestion) -> None:
         for term in set(solved.terms.tolist()):
             postings = self._postings[term]
             del postings[bisect_left(postings, solved.serial << _COUNT_BITS)]

@@ -1,4 +1,4 @@
-"""Chances for a ranker whose scores aren't any: how often each rank has answered of late."""
+"""Probabilities for a ranker that has only an order: the decayed hit rate of each rank."""
 
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from askwho.shared.contracts.rankings import DEPTH
 
 REMEMBERED = 4096
 """How many of the latest rankings wait for their answers."""
-FADING = 0.99
+DECAY = 0.99
 PRIOR = 0.2 / np.arange(1, DEPTH + 1) ** 1.2
 PRIOR_QUESTIONS = 10
 
@@ -27,8 +27,8 @@ class RankCalibration:
         self._hits = np.zeros(DEPTH)
         self._trials = np.zeros(DEPTH)
 
-    def chances(self, count: int) -> NDArray[np.float64]:
-        """For the first ranks, the chance of an answer given that someone answers, never rising."""
+    def probabilities(self, count: int) -> NDArray[np.float64]:
+        """That each of the first ranks answers, given that someone does. They never rise."""
         rates = (self._hits + PRIOR * PRIOR_QUESTIONS) / (self._trials + PRIOR_QUESTIONS)
         return np.sort(np.minimum(rates[:count], 1))[::-1]
 
@@ -43,8 +43,8 @@ class RankCalibration:
             return
         if question_id not in self._answered:
             self._answered.add(question_id)
-            self._hits[: len(numbers)] *= FADING
-            self._trials[: len(numbers)] = self._trials[: len(numbers)] * FADING + 1
+            self._hits[: len(numbers)] *= DECAY
+            self._trials[: len(numbers)] = self._trials[: len(numbers)] * DECAY + 1
         hit = numbers == number
         self._hits[: len(numbers)] += hit
         numbers[hit] = _NOBODY  # A second answer, or an edit, is not a second hit.

@@ -1,13 +1,14 @@
-"""Keeps a post that is dated far ahead from counting as the latest for years."""
+"""Redates answers that lie far in the future, against the running median of posts' times."""
 
 from collections import deque
 from statistics import median_low
 
 from askwho.models.core.model import State
 from askwho.shared.contracts.facts import Answered, Asked, Fact, Withdrawn
+from askwho.shared.time_units import DAY
 
 POSTS = 9
-LEAP = 90 * 86_400.0
+MAX_AHEAD = 90 * DAY
 
 
 class Clock:
@@ -19,7 +20,7 @@ class Clock:
         self._redated: dict[tuple[str, str], float] = {}
 
     def date(self, fact: Fact) -> float:
-        """When the fact counts: at its own time, unless it is an answer a `LEAP` ahead."""
+        """When the fact counts: at its own time, unless it is an answer over `MAX_AHEAD` ahead."""
         if isinstance(fact, Withdrawn):
             return self._redated.pop((fact.question_id, fact.answer_id), fact.at)
         if isinstance(fact, Asked | Answered):
@@ -27,7 +28,7 @@ class Clock:
             # Too few posts can't outvote a wrong one, so they don't bind the future.
             floor = [self._now] if len(self._latest) == POSTS else []
             self._now = max([median_low(self._latest), *floor])
-        if isinstance(fact, Answered) and fact.at > self._now + LEAP:
+        if isinstance(fact, Answered) and fact.at > self._now + MAX_AHEAD:
             self._redated[fact.question_id, fact.answer_id] = self._now
             return self._now
         return fact.at

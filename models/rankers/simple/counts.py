@@ -1,4 +1,4 @@
-"""Rankers that only count answers."""
+"""The `popular`, `recent` and `tags` rankers, which rank by exponentially decayed answer counts."""
 
 from math import inf
 
@@ -32,35 +32,37 @@ class Tags(ScoringRanker):
         super().__init__(seed, device)
         self._tags: dict[str, DecayedCounts] = {}
 
-    def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
-        tallies = [tally for tag in question.document.tags if (tally := self._tags.get(tag))]
-        users = distinct(others, *(tally.leaders(TAG_CANDIDATES) for tally in tallies))
-        return users, [sum((tally.shares(users) for tally in tallies), np.zeros(len(users)))]
+    def _score_candidates(
+        self, question: Asked, others: list[str]
+    ) -> tuple[list[str], list[Scores]]:
+        by_tag = [counts for tag in question.document.tags if (counts := self._tags.get(tag))]
+        users = distinct(others, *(counts.leaders(TAG_CANDIDATES) for counts in by_tag))
+        return users, [sum((counts.shares(users) for counts in by_tag), np.zeros(len(users)))]
 
     def _learn(self, fact: Fact) -> None:
         super()._learn(fact)
         if isinstance(fact, Answered):
             for tag in fact.question.tags:
-                self._tally(tag).add(fact.user_id, fact.at)
+                self._counts(tag).add(fact.user_id, fact.at)
         elif isinstance(fact, Withdrawn):
             for tag in fact.tags:
-                self._tally(tag).withdraw(fact.user_id, fact.at)
+                self._counts(tag).withdraw(fact.user_id, fact.at)
 
     def forget(self, user_id: str) -> None:
         super().forget(user_id)
-        for tally in self._tags.values():
-            tally.forget(user_id)
+        for counts in self._tags.values():
+            counts.forget(user_id)
 
     def save(self) -> State:
-        tags = [[tag, tally.save()] for tag, tally in self._tags.items() if tally]
+        tags = [[tag, counts.save()] for tag, counts in self._tags.items() if counts]
         return super().save() | {"tags": tags}
 
     def load(self, state: State) -> None:
         super().load(state)
-        for tag, tally in state["tags"]:
-            self._tally(tag).load(tally)
+        for tag, counts in state["tags"]:
+            self._counts(tag).load(counts)
 
-    def _tally(self, tag: str) -> DecayedCounts:
+    def _counts(self, tag: str) -> DecayedCounts:
         if tag not in self._tags:
             self._tags[tag] = DecayedCounts(self.half_life)
         return self._tags[tag]

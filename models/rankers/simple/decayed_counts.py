@@ -1,4 +1,4 @@
-"""Counts of answers that fade with time, kept in order so that the leaders cost nothing to find."""
+"""Exponentially decayed counts of answers in log space, kept sorted for a cheap top k."""
 
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Sequence
@@ -17,10 +17,10 @@ class DecayedCounts:
 
     Weights are held as logarithms, so no span of time overflows them, and they never need ageing.
 
-    >>> tally = DecayedCounts(half_life=10)
-    >>> tally.add("ann", 0), tally.add("ann", 0), tally.add("bob", 20)
+    >>> counts = DecayedCounts(half_life=10)
+    >>> counts.add("ann", 0), counts.add("ann", 0), counts.add("bob", 20)
     (None, None, None)
-    >>> tally.leaders(2), tally.shares(["ann", "cy"]).round(2).tolist()
+    >>> counts.leaders(2), counts.shares(["ann", "cy"]).round(2).tolist()
     (['bob', 'ann'], [0.33, 0.0])
     """
 

@@ -1,16 +1,17 @@
 from askwho.models.rankers.her.ranker import HER
 from askwho.shared.contracts.facts import Asked
 from askwho.shared.text import document
-from tests.models.forum import HOUR, START, answer
+from askwho.shared.time_units import HOUR
+from tests.models.forum import START, answer
 from tests.models.rankers.her.test_slates import value
 
 
 def test_quirks_tell_who_takes_which_form_of_question_on_one_subject():
     facts = []
     for n in range(30):
-        opening, helper = ("Why", "ann") if n % 2 else ("How", "bob")
+        opening, answerer = ("Why", "ann") if n % 2 else ("How", "bob")
         asked = Asked(START + 24 * n * HOUR, str(n), None, document(f"{opening} rebalance", None))
-        facts += [asked, answer(asked, helper, asked.at + 60)]
+        facts += [asked, answer(asked, answerer, asked.at + 60)]
     ranker = HER(device="cpu")
     ranker.apply(facts)
 

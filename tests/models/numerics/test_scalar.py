@@ -1,6 +1,6 @@
 import numpy as np
 
-from askwho.models.numerics.scalar import exp2, fade, log2
+from askwho.models.numerics.scalar import decay, exp2, log2
 
 
 def test_powers_and_logarithms_are_good_to_a_part_in_500():
@@ -10,4 +10,4 @@ def test_powers_and_logarithms_are_good_to_a_part_in_500():
 
 
 def test_no_span_of_time_overflows():
-    assert 0 <= fade(1e12, 0.02) == fade(-1e12, 0.02) < 1e-15
+    assert 0 <= decay(1e12, 0.02) == decay(-1e12, 0.02) < 1e-15

@@ -7,7 +7,8 @@ from askwho.models.profiles.people import Profiles
 from askwho.models.profiles.records import KEPT_ANSWERS, MAX_TALLIES
 from askwho.shared.contracts.facts import Asked, Commented, Described, Withdrawn
 from askwho.shared.text import document
-from tests.models.forum import HOUR, START, YEAR, about, answer
+from askwho.shared.time_units import HOUR
+from tests.models.forum import START, YEAR, about, answer
 
 NOW = START + YEAR
 
@@ -31,7 +32,7 @@ def case(profiles, text, user_id="ann", question_id="new"):
     """One person's evidence, and the questions cited for them."""
     ranking = profiles.ranking(Asked(NOW, question_id, None, text), [user_id], [0.5])
     row = ranking.evidence[0]
-    return row, [ranking.cited[place] for place in row["similar"] if place >= 0]
+    return row, [ranking.cited[index] for index in row["similar"] if index >= 0]
 
 
 def test_the_closest_questions_are_cited_and_distant_ones_are_not():
@@ -100,8 +101,8 @@ def test_a_persons_room_is_capped_and_is_reused_once_they_are_forgotten():
 
     profiles = Profiles()
     room = flood("ann")
-    helper = profiles.helpers[profiles.persons["helper"][profiles.number("ann")]]
-    assert (helper["kept_size"], helper["tally_size"]) == (KEPT_ANSWERS, MAX_TALLIES)
+    answerer = profiles.answerers[profiles.persons["answerer"][profiles.number("ann")]]
+    assert (answerer["kept_size"], answerer["tally_size"]) == (KEPT_ANSWERS, MAX_TALLIES)
     assert case(profiles, document(None, None, ["kept"]))[0]["shared_tags"]
     profiles.forget("ann")
     assert not profiles.save()["tallies"]["rows"].any()

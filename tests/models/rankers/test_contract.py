@@ -24,8 +24,9 @@ from askwho.shared.contracts.facts import (
 from askwho.shared.contracts.rankings import DEPTH
 from askwho.shared.errors import AskwhoError
 from askwho.shared.text import document
+from askwho.shared.time_units import HOUR
 from tests.models import forum
-from tests.models.forum import HOUR, START, SUBJECTS, YEAR, answer
+from tests.models.forum import START, SUBJECTS, YEAR, answer
 
 THREADS = 400
 NOW = START + THREADS * HOUR
@@ -70,10 +71,10 @@ def evidence_of(ranking, user_id):
 
 
 def assert_sound(ranking):
-    chances = ranking.evidence["chance"]
-    assert len(set(ranking.users)) == len(ranking.users) == len(chances) <= DEPTH
-    assert ((chances >= 0) & (chances <= 1)).all()
-    assert (np.diff(chances) <= 0).all()
+    probabilities = ranking.evidence["chance"]
+    assert len(set(ranking.users)) == len(ranking.users) == len(probabilities) <= DEPTH
+    assert ((probabilities >= 0) & (probabilities <= 1)).all()
+    assert (np.diff(probabilities) <= 0).all()
     assert (ranking.evidence["idle"] >= 0).all()
 
 
@@ -176,7 +177,7 @@ def test_evidence_is_true(ranker):
         assert row["answers"] == len(theirs)
         assert row["accepted"] == (len(theirs) if user_id.endswith("expert") else 0)
         assert row["shared_tags"] == any(fact.question.tags == ("tent",) for fact in theirs)
-        cited = {ranking.cited[place] for place in row["similar"] if place >= 0}
+        cited = {ranking.cited[index] for index in row["similar"] if index >= 0}
         assert cited <= {fact.question_id for fact in theirs}
     assert evidence_of(ranking, "tent-expert")["similar"][0] >= 0
 
@@ -189,7 +190,7 @@ def test_a_private_question_is_never_evidence(ranker):
     assert not ranking.evidence["shared_tags"].any()
 
 
-def test_a_withdrawn_answer_speaks_for_nobody(ranker):
+def test_a_withdrawn_answer_is_evidence_for_nobody(ranker):
     asked, again = asking("vase", "gone"), asking("vase", at=NOW + HOUR)
     answers = [answer(asked, "oven-expert"), answer(asked, "newcomer")]
     before = evidence_of(ranker.ask(again), "oven-expert")["answers"]
@@ -263,7 +264,7 @@ def test_facts_about_strangers_are_harmless(ranker):
 
 
 def test_a_wrong_name_is_refused_with_the_right_ones():
-    with pytest.raises(AskwhoError, match="'hre' is not a model .*; choose one of her, her-paper"):
+    with pytest.raises(AskwhoError, match=r"'hre' is not a model .*; choose one of her, her-paper"):
         make_ranker("hre")
     with pytest.raises(AskwhoError, match="`askwho evaluate` alone"):
         make_ranker(FITTED[0])

@@ -11,7 +11,8 @@ from askwho.models.retrieval.candidates import CANDIDATES
 from askwho.models.topics.lda import TOPICS
 from askwho.shared.contracts.facts import Asked, Commented, Described, Merged, Profiled
 from askwho.shared.text import document
-from tests.models.forum import HOUR, START, answer
+from askwho.shared.time_units import HOUR
+from tests.models.forum import START, answer
 
 CROWD = 900
 NOW = START + CROWD * HOUR / 4
@@ -47,7 +48,7 @@ def slates():
 
 
 def found(slates, text=PLAIN, asker=None, **fields):
-    numbers = slates.draw(Asked(NOW, "new", asker, text, **fields)).slate.numbers
+    numbers = slates.featurise(Asked(NOW, "new", asker, text, **fields)).slate.numbers
     return {slates.profiles.ids[number] for number in numbers}
 
 
@@ -58,7 +59,7 @@ def test_the_busy_and_the_recent_are_found_for_any_question(slates):
     assert not any(user_id.startswith("by-") for user_id in people)
 
 
-def test_an_occasional_helper_is_found_by_what_they_know(slates):
+def test_an_occasional_answerer_is_found_by_what_they_know(slates):
     assert "by-tag" in found(slates, document(None, None, ["rare"]))
     assert "by-term" in found(slates, document("a quaternion question", None))
     assert "by-asker" in found(slates, asker="dan")

@@ -13,10 +13,10 @@ from askwho.models.rankers.her.ranker import HER
 from askwho.shared.contracts.facts import Answered, Asked, Declined, Described, Removed, Withdrawn
 from askwho.shared.store.snapshots import pack
 from askwho.shared.text import document, sentences
+from askwho.shared.time_units import DAY, HOUR
 from tests.models import forum
-from tests.models.forum import HOUR, START, YEAR, answer
+from tests.models.forum import START, YEAR, answer
 
-DAY = 24 * HOUR
 KAFKA = ("Why does my consumer rebalance?", "It leaves the group on each poll.", ["kafka"])
 BREAD = ("How do I proof sourdough?", "The loaf is dense after baking.", ["bread"])
 FORMS = {
@@ -36,7 +36,7 @@ def ask(ranker, at, text):
     return ranker.ask(Asked(at, "new", "someone new", text))
 
 
-def chance_of(ranking, user_id):
+def probability_of(ranking, user_id):
     return ranking.evidence["chance"][ranking.users.index(user_id)]
 
 
@@ -83,7 +83,7 @@ def test_five_answers_this_month_beat_200_two_years_ago(form, pace):
     facts += [f for n in range(5) for f in thread(now - (25 - 5 * n) * DAY, f"b{n}", kafka, "bob")]
     ranking = ask(played(facts), now, kafka)
     assert ranking.users[0] == "bob"
-    assert chance_of(ranking, "bob") > 3 * chance_of(ranking, "ann")
+    assert probability_of(ranking, "bob") > 3 * probability_of(ranking, "ann")
 
 
 def test_a_small_community_is_ranked_whole():
@@ -93,15 +93,15 @@ def test_a_small_community_is_ranked_whole():
     assert set(ask(ranker, START + DAY, document(*BREAD)).users) == set(ranker.people())
 
 
-def test_a_decline_lowers_the_chance_for_that_subject_alone():
+def test_a_decline_lowers_the_probability_for_that_subject_alone():
     kafka, bread = document(*KAFKA), document(*BREAD)
     ranker = played(
         thread(START, "1", kafka, "ann", "bob") + thread(START, "2", bread, "ann", "bob")
     )
     ranker.apply(thread(START + HOUR, "3", kafka))
-    before = [chance_of(ask(ranker, START + DAY, text), "ann") for text in (kafka, bread)]
+    before = [probability_of(ask(ranker, START + DAY, text), "ann") for text in (kafka, bread)]
     ranker.apply([Declined(START + 2 * HOUR, "3", "ann")])
-    after = [chance_of(ask(ranker, START + DAY, text), "ann") for text in (kafka, bread)]
+    after = [probability_of(ask(ranker, START + DAY, text), "ann") for text in (kafka, bread)]
     assert after[0] < 0.7 * before[0]
     assert after[1] == pytest.approx(before[1])
 
@@ -110,10 +110,12 @@ def test_editing_an_answer_again_and_again_earns_nothing():
     kafka = document(*KAFKA)
     asked, first, second = thread(START, "1", kafka, "ann", "bob")
     ranker = played([*thread(START - DAY, "0", kafka, "ann", "bob"), asked, first, second])
-    before = chance_of(ask(ranker, START + HOUR, kafka), "ann")
+    before = probability_of(ask(ranker, START + HOUR, kafka), "ann")
     withdrawn = Withdrawn(first.at, "1", "ann", first.answer_id, kafka.tags)
     ranker.apply([withdrawn, first] * 20)
-    assert chance_of(ask(ranker, START + HOUR, kafka), "ann") == pytest.approx(before, abs=0.02)
+    assert probability_of(ask(ranker, START + HOUR, kafka), "ann") == pytest.approx(
+        before, abs=0.02
+    )
 
 
 @pytest.mark.parametrize("spoil", ["late", "removed"])
@@ -132,15 +134,15 @@ def test_it_learns_a_rule_that_the_prior_lacks(model):
     """Regulars go to one person and newcomers to the other, whatever they ask."""
     random, facts = Random(0), []
     for n in range(1500):
-        asker, helper = random.choice([(f"new{n}", "greeter"), (f"regular{n % 150}", "sage")])
+        asker, answerer = random.choice([(f"new{n}", "greeter"), (f"regular{n % 150}", "sage")])
         asked = Asked(START + n * 1000, f"q{n}", asker, document(None, None, ["help"]))
-        facts += [asked, answer(asked, helper)]
+        facts += [asked, answer(asked, answerer)]
     rankings = model(0, "cpu").apply(facts)
     right = [r.users[:1] == [fact.user_id] for r, fact in zip(rankings, facts[1::2], strict=True)]
     assert np.mean(right[-200:]) > 0.75
 
 
-def test_chances_come_true_when_several_answer_and_some_are_strangers():
+def test_probabilities_come_true_when_several_answer_and_some_are_strangers():
     habits, random, facts, truth = {"ann": 0.7, "bob": 0.4, "cy": 0.1}, Random(0), [], []
     for n in range(1500):
         people = [user_id for user_id, habit in habits.items() if random.random() < habit]
@@ -148,19 +150,19 @@ def test_chances_come_true_when_several_answer_and_some_are_strangers():
         facts += thread(START + n * 5000, f"q{n}", document(*KAFKA), *people or [f"stranger{n}"])
     rankings = HER(0, "cpu").apply(facts)
     for user_id in habits:
-        promised = np.mean([chance_of(ranking, user_id) for ranking in rankings[-700:]])
+        predicted = np.mean([probability_of(ranking, user_id) for ranking in rankings[-700:]])
         kept = np.mean([user_id in people for people in truth[-700:]])
-        assert promised == pytest.approx(kept, abs=0.04)
+        assert predicted == pytest.approx(kept, abs=0.04)
 
 
 def test_the_state_is_the_same_to_the_bit_however_it_was_reached():
     facts, ranker = forum.profiled(400)[0], HER(0, "cpu")
-    for place, fact in enumerate(facts):
+    for index, fact in enumerate(facts):
         ranker.apply([fact])
-        if type(fact) is Asked and place % 20 == 0:
+        if type(fact) is Asked and index % 20 == 0:
             ranker.saliency(fact)
             torch.rand(1)
-        if place % 500 == 250:
+        if index % 500 == 250:
             ranker = forum.restored(HER(0, "cpu"), ranker.save())
     assert pack(ranker.save()) == pack(trained().save())
 
@@ -172,18 +174,20 @@ def test_a_small_community_takes_little_room():
 def test_saliency_falls_on_the_word_that_matters():
     title, body = "why is oven3 here", "Any hint is welcome. " * 12 + "word " * 20
     asked = Asked(START + 400 * HOUR, "new", None, document(title, body))
-    sway = trained().saliency(asked)
-    assert [len(row) for row in sway] == [len(words) for words in sentences(title, body)[:10]]
-    assert sway[0][2] == 1
-    assert sorted(value for row in sway for value in row)[-2] < 0.5
+    weights = trained().saliency(asked)
+    assert [len(row) for row in weights] == [len(words) for words in sentences(title, body)[:10]]
+    assert weights[0][2] == 1
+    assert sorted(value for row in weights for value in row)[-2] < 0.5
 
 
 def test_saliency_works_before_any_training():
     ranker = played(
         thread(START, "1", document(*KAFKA), "ann") + thread(START, "2", document(*BREAD), "bob")
     )
-    (sway,) = ranker.saliency(Asked(START + HOUR, "new", None, document("my slow consumer", None)))
-    assert sway[0] == 0 < sway[1] + 0.1 < sway[2] == 1
+    (weights,) = ranker.saliency(
+        Asked(START + HOUR, "new", None, document("my slow consumer", None))
+    )
+    assert weights[0] == 0 < weights[1] + 0.1 < weights[2] == 1
 
 
 def test_saliency_is_flat_without_people_and_empty_without_words():

@@ -7,11 +7,11 @@ from askwho.models.profiles.meanings import Meanings
 from askwho.models.rankers.her.slates import Slates
 from askwho.shared.contracts.facts import Asked, Described, Withdrawn
 from askwho.shared.text import document
+from askwho.shared.time_units import DAY
 from benchmarks import her_speed
 from tests.models import forum
-from tests.models.forum import HOUR, START, answer
+from tests.models.forum import START, answer
 
-DAY = 24 * HOUR
 KAFKA = document("Consumer rebalances", None, ["kafka"])
 
 
@@ -24,7 +24,7 @@ def slates_after(facts):
 
 def value(slates, question, user_id, name):
     """A feature of one candidate, read back from its byte."""
-    slate = slates.draw(question).slate
+    slate = slates.featurise(question).slate
     row = slate.features[slate.numbers.tolist().index(slates.profiles.number(user_id))]
     unit = next(feature.unit for feature in FEATURES if feature.name == name)
     return unit * (2 ** float(row[:WIDTH] @ weights(**{name: 1})) - 1)
@@ -35,7 +35,7 @@ def test_features_hold_the_values_that_they_name():
     slates = slates_after([asked, answer(asked, "ann", START)])
     later = Asked(START + 30 * DAY, "2", "dan", KAFKA)
     year = 0.5 ** (30 / 365)
-    expected = {"since_post": 30, "tag_sum": year, "helped_asker": year}
+    expected = {"since_post": 30, "tag_sum": year, "answered_asker": year}
     for name, right in {**expected, "asker_questions": 1, "length": 2}.items():
         assert value(slates, later, "ann", name) == pytest.approx(right, rel=2 / STEPS)
 
@@ -65,7 +65,7 @@ def test_every_feature_is_measured():
     most = np.zeros(WIDTH)
     for fact in [*facts, Asked(START, "words of answers", None, document("try turning", None))]:
         if type(fact) is Asked:
-            most = np.vstack((most, slates.draw(fact).slate.features[:, :WIDTH])).max(0)
+            most = np.vstack((most, slates.featurise(fact).slate.features[:, :WIDTH])).max(0)
         slates.apply(fact)
     columns = np.repeat([feature.name for feature in FEATURES], [f.width for f in FEATURES])
     assert columns[most == 0].tolist() == []
@@ -76,7 +76,7 @@ def test_a_withdrawn_answer_leaves_no_affinity():
     answered = answer(asked, "ann", START + DAY)
     slates = slates_after([other, answer(other, "ann"), asked, answered])
     later = Asked(START + 2 * DAY, "2", "dan", KAFKA)
-    names = ("tag_sum", "tag_closest", "term_sum", "term_closest", "helped_asker")
+    names = ("tag_sum", "tag_closest", "term_sum", "term_closest", "answered_asker")
     assert all(value(slates, later, "ann", name) for name in names)
     slates.apply(Withdrawn(answered.at, "1", "ann", answered.answer_id, KAFKA.tags))
     assert not any(value(slates, later, "ann", name) for name in names)

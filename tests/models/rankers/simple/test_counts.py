@@ -7,9 +7,8 @@ import pytest
 from askwho.models.rankers.registry import make_ranker
 from askwho.shared.contracts.facts import Asked, Withdrawn
 from askwho.shared.text import document
-from tests.models.forum import HOUR, START, YEAR, answer, question
-
-DAY = 24 * HOUR
+from askwho.shared.time_units import DAY
+from tests.models.forum import START, YEAR, answer, question
 
 
 def by_definition(answers, asked, half_life, by_tag):
