@@ -1,6 +1,13 @@
-"""Clusters of people with like topic mixes, by incremental k-means."""
+"""Clusters of people with similar topic mixes, by river's incremental k-means.
 
+Mixes and centres are kept at length 1, so the nearest centre is that of the highest cosine
+(spherical k-means). Otherwise a vague centre in the middle would draw nearly everyone.
+"""
+
+import math
 from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from operator import mul
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +15,12 @@ from river.cluster import KMeans
 from scipy.cluster.vq import kmeans
 
 from askwho.models.core.model import State
-from askwho.models.numerics.jit import compiled, kernel
-from askwho.models.topics.lda import TOPICS, Floats
+from askwho.models.topics.mixes import TOPICS, Floats
 
 NO_CLUSTER = -1
 MAX_CLUSTERS = 48
 START = 64
-"""Clusters are founded once this many mixes have been assigned."""
+"""The first clusters are made once this many mixes have been assigned."""
 OPEN = 0.5
 """A person whose cosine with every centre is below this opens a cluster."""
 MERGE = 0.75
@@ -26,43 +32,8 @@ STEP = 0.03
 _FOCUSED = 4
 
 
-class _KMeans(KMeans):
-    """river's k-means, with centres that come and go, and searched as one array."""
-
-    def __init__(self) -> None:
-        super().__init__(n_clusters=0)
-        self.ids: list[int] = []
-        self._nearest = NO_CLUSTER
-        self.directions = np.empty((0, TOPICS))
-
-    def add(self, cluster: int, centre: NDArray[np.float64]) -> None:
-        self.centers[cluster] = defaultdict(float, enumerate(centre.tolist()))
-        self.ids.append(cluster)
-        self.directions = np.vstack([self.directions, _unit(centre)])
-
-    def drop(self, cluster: int) -> None:
-        self.directions = np.delete(self.directions, self.ids.index(cluster), axis=0)
-        self.ids.remove(cluster)
-        del self.centers[cluster]
-
-    def nearest(self, point: NDArray[np.float64]) -> tuple[int, float]:
-        """The nearest cluster, and its cosine with the point."""
-        # By plain distance, a vague centre in the middle would draw nearly everyone.
-        row, cosine = _nearest(self.directions, point)
-        self._nearest = self.ids[row]
-        return self._nearest, cosine
-
-    def predict_one(self, x: object) -> int:
-        return self._nearest
-
-    def pull(self, point: NDArray[np.float64], step: float) -> None:
-        """Move the centre that `nearest` has just found towards the point."""
-        self.halflife = step
-        cluster = self.learn_predict_one(dict(enumerate(point.tolist())))
-        self.directions[self.ids.index(cluster)] = _unit(self.centre(cluster))
-
-    def centre(self, cluster: int) -> NDArray[np.float64]:
-        return np.fromiter(self.centers[cluster].values(), np.float64, TOPICS)
+Point = dict[Hashable, float]
+"""A value for each topic, in the form that river takes."""
 
 
 class Clusters:
@@ -70,7 +41,8 @@ class Clusters:
 
     def __init__(self, seed: int = 0) -> None:
         self._seed = seed
-        self._means = _KMeans()
+        # Clusters open and close by adding to and deleting from its `centers`.
+        self._kmeans = KMeans(n_clusters=0)
         self._cluster_of: dict[str, int] = {}
         self._members: dict[int, set[str]] = {}
         self._next_id = 0
@@ -83,7 +55,7 @@ class Clusters:
         """Each cluster's number, size and centre, the centre as a topic mix."""
         return [
             (cluster, len(self._members[cluster]), (centre / centre.sum()).tolist())
-            for cluster, centre in zip(self._means.ids, self._means.directions, strict=True)
+            for cluster, centre in zip(self._kmeans.centers, self._centres(), strict=True)
         ]
 
     @property
@@ -93,11 +65,12 @@ class Clusters:
 
     def initialise(self, mixes: dict[str, Floats]) -> None:
         """Make the first clusters, of everyone so far."""
-        points = np.array([_unit(mix) for mix in mixes.values()])
-        for centre in elbow(points, np.random.default_rng(self._seed)):
-            self._open(centre)
+        points = [_unit(mix.tolist()) for mix in mixes.values()]
+        rows = np.array([list(point.values()) for point in points])
+        for centre in elbow(rows, np.random.default_rng(self._seed)):
+            self._open(_unit(centre.tolist()))
         for user_id, point in zip(mixes, points, strict=True):
-            self._join(user_id, self._means.nearest(point)[0])
+            self._join(user_id, self._kmeans.predict_one(point))
         for cluster in [cluster for cluster, members in self._members.items() if not members]:
             self._close(cluster)
 
@@ -106,12 +79,15 @@ class Clusters:
         self._assigned += 1
         if not self._next_id:
             return NO_CLUSTER
-        point = _unit(mix)
-        cluster, cosine = self._means.nearest(point) if self._members else (NO_CLUSTER, 0.0)
-        if cosine < OPEN and len(self._members) < MAX_CLUSTERS:
+        point, centres = _unit(mix.tolist()), self._kmeans.centers
+        cluster = self._kmeans.predict_one(point) if centres else NO_CLUSTER
+        is_far = not centres or _cosine(point, centres[cluster]) < OPEN
+        if is_far and len(centres) < MAX_CLUSTERS:
             cluster = self._open(point)
         elif answers <= _FOCUSED:
-            self._means.pull(point, STEP / answers**2)
+            self._kmeans.mutate({"halflife": STEP / answers**2})
+            self._kmeans.learn_one(point)
+            centres[cluster].update(_unit(centres[cluster].values()))
         if cluster != self.cluster_of(user_id):
             self.remove(user_id)
             self._join(user_id, cluster)
@@ -121,11 +97,11 @@ class Clusters:
         """Now and then, merge the two closest clusters. Returns the absorbed and the survivor."""
         if self._assigned % MERGE_EVERY or len(self._members) < 2:
             return None
-        centres = self._means.directions
+        ids, centres = list(self._kmeans.centers), self._centres()
         cosines = np.triu(np.einsum("ik,jk", centres, centres), 1)
         if cosines.max() < MERGE:
             return None
-        pair = [self._means.ids[row] for row in divmod(int(cosines.argmax()), len(centres))]
+        pair = [ids[row] for row in divmod(int(cosines.argmax()), len(centres))]
         absorbed, survivor = sorted(pair, key=lambda cluster: len(self._members[cluster]))
         for user_id in self._members[absorbed]:
             self._join(user_id, survivor)
@@ -141,9 +117,9 @@ class Clusters:
 
     def save(self) -> State:
         return {
-            "ids": list(self._means.ids),
-            "centres": np.array([self._means.centre(cluster) for cluster in self._means.ids]),
-            "members": [sorted(self._members[cluster]) for cluster in self._means.ids],
+            "ids": list(self._kmeans.centers),
+            "centres": self._centres(),
+            "members": [sorted(self._members[cluster]) for cluster in self._kmeans.centers],
             "next_id": self._next_id,
             "assigned": self._assigned,
         }
@@ -152,18 +128,22 @@ class Clusters:
         self._next_id, self._assigned = state["next_id"], state["assigned"]
         clusters = zip(state["ids"], state["centres"], state["members"], strict=True)
         for cluster, centre, members in clusters:
-            self._means.add(cluster, centre)
+            self._kmeans.centers[cluster] = defaultdict(float, enumerate(centre.tolist()))
             self._members[cluster] = set(members)
             self._cluster_of |= dict.fromkeys(members, cluster)
 
-    def _open(self, centre: NDArray[np.float64]) -> int:
+    def _centres(self) -> NDArray[np.float64]:
+        rows = [list(centre.values()) for centre in self._kmeans.centers.values()]
+        return np.reshape(rows, (-1, TOPICS))
+
+    def _open(self, centre: Point) -> int:
         cluster, self._next_id = self._next_id, self._next_id + 1
-        self._means.add(cluster, centre)
+        self._kmeans.centers[cluster] = defaultdict(float, centre)
         self._members[cluster] = set()
         return cluster
 
     def _close(self, cluster: int) -> None:
-        self._means.drop(cluster)
+        del self._kmeans.centers[cluster]
         del self._members[cluster]
 
     def _join(self, user_id: str, cluster: int) -> None:
@@ -180,19 +160,11 @@ def elbow(points: NDArray[np.float64], random: np.random.Generator) -> NDArray[n
     return np.asarray(fits[below.argmax()])
 
 
-@compiled
-def _unit(mix: Floats | NDArray[np.float64]) -> NDArray[np.float64]:
-    point = mix.astype(np.float64)
-    return np.asarray(point / np.sqrt(np.sum(point * point)))
+def _unit(values: Iterable[float]) -> Point:
+    values = list(values)
+    length = math.hypot(*values)
+    return {topic: value / length for topic, value in enumerate(values)}
 
 
-@kernel
-def _nearest(directions: NDArray[np.float64], point: NDArray[np.float64]) -> tuple[int, float]:
-    best, most = 0, -1.0
-    for row in range(len(directions)):
-        cosine = 0.0
-        for topic in range(TOPICS):
-            cosine += directions[row, topic] * point[topic]
-        if cosine > most:
-            best, most = row, cosine
-    return best, most
+def _cosine(one: Point, other: Point) -> float:
+    return float(sum(map(mul, one.values(), other.values())))

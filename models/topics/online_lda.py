@@ -10,7 +10,8 @@ from askwho.models.core.deferred import Deferred
 from askwho.models.core.model import State
 from askwho.models.numerics.arrays import largest
 from askwho.models.topics import lda
-from askwho.models.topics.lda import TOPICS
+from askwho.models.topics.mixes import TOPICS, Floats
+from askwho.models.topics.term_selection import TERMS_PER_QUESTION, Columns, select
 from askwho.shared.contracts.facts import Document
 from askwho.shared.text import term
 
@@ -28,8 +29,8 @@ COMMON = 0.7
 MEMORY = 16_384
 """Term counts and topics reflect about this many of the latest questions."""
 TITLE_REPEATS, TAG_REPEATS = 2, 25
-WINDOW = 2048
-"""How many of the latest questions an update learns from."""
+WINDOW = 512
+"""An update learns from the questions since the last, or from this many if they are fewer."""
 _KEPT_MIXES = 512
 
 
@@ -46,13 +47,14 @@ class OnlineLda:
 
     def mix(self, document: Document) -> bytes:
         """A packed topic mix, or nothing while there are no topics. Changes nothing."""
-        if not len(self._vocabulary):
+        if self._topics is None:
             return b""
         # Each answer asks for its question's mix again.
         key = hash((document.packed_terms, document.title_length, document.tags))
         if (mix := self._mixes.get(key)) is None:
             terms = np.frombuffer(_weighted_terms(document), np.uint32)
-            mix = lda.mix(terms, self._vocabulary, self._idf, self._emissions).tobytes()
+            question = _bag_of_words(*select(terms, self._vocabulary, self._idf))
+            mix = self._topics.mix(question).tobytes()
             if len(self._mixes) == _KEPT_MIXES:
                 self._mixes.clear()
             self._mixes[key] = mix
@@ -103,7 +105,7 @@ class OnlineLda:
         self._learned = learned
         self._vocabulary = np.array(learned["vocabulary"])
         self._idf = np.array(learned["idf"])
-        self._emissions = lda.emissions(learned["statistics"])
+        self._topics = lda.Topics(learned["statistics"]) if len(self._vocabulary) else None
         self._mixes: dict[int, bytes] = {}
 
 
@@ -114,6 +116,10 @@ def _weighted_terms(document: Document) -> bytes:
     return document.packed_terms + TITLE_REPEATS * title + tags
 
 
+def _bag_of_words(columns: Columns, weights: Floats) -> lda.BagOfWords:
+    return [pair for pair in zip(columns.tolist(), weights.tolist(), strict=True) if pair[1]]
+
+
 def _nothing_learned() -> State:
     return {
         "questions": 0,
@@ -122,8 +128,8 @@ def _nothing_learned() -> State:
         "vocabulary": np.empty(0, np.uint32),
         "idf": np.empty(0, np.float32),
         "statistics": np.empty((TOPICS, 0), np.float32),
-        "window_terms": np.empty((0, lda.TERMS_PER_QUESTION), np.uint32),
-        "window_weights": np.empty((0, lda.TERMS_PER_QUESTION), np.float16),
+        "window_terms": np.empty((0, TERMS_PER_QUESTION), np.uint32),
+        "window_weights": np.empty((0, TERMS_PER_QUESTION), np.float16),
     }
 
 
@@ -139,9 +145,10 @@ def _learn(before: State, pending: list[bytes], seed: tuple[int, int]) -> State:
         return after
     vocabulary, idf = after["terms"][chosen], idf[chosen].astype(np.float32)
 
-    columns, weights = zip(*(lda.select(q, vocabulary, idf) for q in questions), strict=True)
-    window_terms = np.vstack([before["window_terms"], vocabulary[np.array(columns)]])[-WINDOW:]
-    window_weights = np.vstack([before["window_weights"], weights], dtype=np.float16)[-WINDOW:]
+    columns, weights = zip(*(select(q, vocabulary, idf) for q in questions), strict=True)
+    size = max(WINDOW, len(questions))
+    window_terms = np.vstack([before["window_terms"], vocabulary[np.array(columns)]])[-size:]
+    window_weights = np.vstack([before["window_weights"], weights], dtype=np.float16)[-size:]
     indices = np.searchsorted(vocabulary, window_terms) % len(vocabulary)
 
     statistics = np.zeros((TOPICS, len(vocabulary)), np.float32)
@@ -149,12 +156,13 @@ def _learn(before: State, pending: list[bytes], seed: tuple[int, int]) -> State:
     statistics[:, new] = before["statistics"][:, old]
     statistics *= after["questions"] / max(before["questions"], 1)
     known_weights = (window_weights * (vocabulary[indices] == window_terms)).astype(np.float32)
+    corpus = list(map(_bag_of_words, indices, known_weights))
     return after | {
         "vocabulary": vocabulary,
         "idf": idf,
-        "statistics": lda.train(statistics, indices, known_weights, after["questions"], seed),
-        "window_terms": window_terms.copy(),
-        "window_weights": window_weights.copy(),
+        "statistics": lda.update(statistics, corpus, after["questions"], seed),
+        "window_terms": window_terms[-WINDOW:].copy(),
+        "window_weights": window_weights[-WINDOW:].copy(),
     }
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from askwho.models.core.model import Model, State
 from askwho.models.numerics.jit import compiled
 from askwho.models.topics.clusters import NO_CLUSTER, Clusters
-from askwho.models.topics.lda import TOPICS, Floats
+from askwho.models.topics.mixes import TOPICS, Floats
 from askwho.models.topics.online_lda import OnlineLda
 from askwho.shared.contracts.facts import (
     Answered,

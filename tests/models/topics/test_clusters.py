@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from askwho.models.topics.clusters import MAX_CLUSTERS, MERGE_EVERY, NO_CLUSTER, Clusters, elbow
-from askwho.models.topics.lda import TOPICS
+from askwho.models.topics.mixes import TOPICS
 
 PURE = np.eye(TOPICS, dtype=np.float32)
 
