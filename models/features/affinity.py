@@ -4,10 +4,12 @@ A lift is a naive Bayes likelihood ratio: the geometric mean, over the question'
 much more often a key comes up in this person's answers than in everyone's questions.
 """
 
+import math
+
 from askwho.models.numerics.arrays import Records, Row
 from askwho.models.numerics.hash_table import find
 from askwho.models.numerics.jit import kernel
-from askwho.models.numerics.scalar import decay, exp2, f32, log2, lowest_bit
+from askwho.models.numerics.scalar import decay, f32
 from askwho.models.profiles.records import AT_YEAR, YEAR, asker_key, declined_key
 
 # Smoothing: a person starts with this many answers, spread over keys as the community's are.
@@ -25,13 +27,13 @@ def by_tags(row: Row, comparison: Row, tallies: Records, day: float, tags: Recor
             tally = tallies[comparison.tallies[n]]
             asked = tally.asked * decay(f32(day) - tally.day, f32(YEAR))
             lift += asked / (_TAG_PRIOR * tags[n].share)
-            lifts += log2(lift)
+            lifts += math.log(lift)
             row.tag_sum += tags[n].weight * asked
         weakest, strongest = min(weakest, lift), max(strongest, lift)
     row.tag_lift = row.tag_weakest = row.tag_strongest = 1
     if len(tags):
         answers = f32(1) + row.rates[AT_YEAR] / _TAG_PRIOR
-        row.tag_lift = exp2(lifts / f32(len(tags))) / answers
+        row.tag_lift = math.exp(lifts / f32(len(tags))) / answers
         row.tag_weakest, row.tag_strongest = weakest / answers, strongest / answers
 
 
@@ -48,24 +50,23 @@ def by_terms(
                 keys[n].weight * keys[n].weight,
             )
             asked, said = tally.asked * remaining, tally.said * remaining
-            by_asked += mass * log2(f32(1) + asked / expected)
-            by_said += mass * log2(f32(1) + said / expected)
+            by_asked += mass * math.log(f32(1) + asked / expected)
+            by_said += mass * math.log(f32(1) + said / expected)
             row.term_sum += mass * asked
             row.said_sum += mass * said
     row.term_lift = row.said_lift = 1
     if len(keys) > tags:
         answers = f32(1) + row.rates[AT_YEAR] / _TERM_PRIOR
-        row.term_lift = exp2(by_asked) / answers
+        row.term_lift = math.exp(by_asked) / answers
         if row.answer_length > 1:  # some communities give no text with answers
-            row.said_lift = exp2(by_said) / answers
+            row.said_lift = math.exp(by_said) / answers
 
 
 @kernel
 def by_answers(row: Row, comparison: Row, questions: int) -> None:
     tags = terms = cubes = f32(0)
-    slots = comparison.slots
-    while slots:
-        slot, slots = lowest_bit(slots)
+    for n in range(comparison.matches):
+        slot = comparison.slots[n]
         cosine = comparison.by_terms[slot]
         tags, terms = max(tags, comparison.by_tags[slot]), max(terms, cosine)
         cubes += cosine * cosine * cosine

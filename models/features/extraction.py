@@ -1,5 +1,7 @@
 """Computes the features of catalogue.py for a question's candidates, as log-quantised bytes."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,7 +9,7 @@ from askwho.models.features import affinity, quirks, timing
 from askwho.models.features.catalogue import ROW, STEPS, UNITS, WIDTH
 from askwho.models.numerics.arrays import Records, Row
 from askwho.models.numerics.jit import compiled, kernel
-from askwho.models.numerics.scalar import LOG2_E, dot, exp2, f32, log2
+from askwho.models.numerics.scalar import bounded_exp, dot, f32
 from askwho.models.profiles.evidence import COMPARISON, compare, fill_evidence
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.records import AT_MONTH
@@ -26,13 +28,13 @@ def measure(
     meaning: NDArray[np.float32],
     vector: NDArray[np.float32],
     evidence: Records,
-) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    """For each candidate, their stored features followed by their learned vector.
+) -> tuple[NDArray[np.float32], NDArray[np.uint8], NDArray[np.int64]]:
+    """For each candidate: their features, their learned vector in bytes, and the answers to cite.
 
-    The comparisons made on the way also fill `evidence` and give the answers to cite.
+    The comparisons made on the way also fill `evidence`.
     """
     persons, answerers, answers, tallies = tables
-    rows, stored = np.zeros(len(numbers), ROW), np.empty((len(numbers), WIDTH + VECTOR), np.uint8)
+    rows, vectors = np.zeros(len(numbers), ROW), np.empty((len(numbers), VECTOR), np.uint8)
     cited, comparison = np.empty((len(numbers), 2), np.int64), np.empty(1, COMPARISON)[0]
     day, tags = question.day, keys[: question.tags]
     traits = quirks.traits(tags, words, day)
@@ -55,26 +57,29 @@ def measure(
             affinity.by_declines(row, answerer, tallies, day, keys)
         row.topic_overlap = dot(answerer.topics[:], topics)
         row.cluster_overlap = dot(clusters[cluster_rows[answerer.cluster]].centre[:], topics)
-        row.vector_match = exp2(LOG2_E * dot(answerer.vector[:], vector))
-        row.leaning = exp2(LOG2_E * dot(answerer.leaning[:], meaning))
-        row.quirks = exp2(LOG2_E * quirks.score(answerer, traits))
+        row.vector_match = bounded_exp(dot(answerer.vector[:], vector))
+        row.leaning = bounded_exp(dot(answerer.leaning[:], meaning))
+        row.quirks = bounded_exp(quirks.score(answerer, traits))
         for axis in range(VECTOR):
-            stored[n, WIDTH + axis] = min(
-                max(f32(128.5) + f32(32) * answerer.vector[axis], f32(0)), f32(255)
-            )
+            level = f32(128.5) + f32(32) * answerer.vector[axis]
+            vectors[n, axis] = np.int32(min(max(level, f32(0)), f32(255)))
     asker = persons[question.asker]
     _question(rows, question, asker, answerers[asker.answerer])
-    values = rows.view(np.float32).reshape(len(rows), WIDTH)
-    for n in range(len(rows)):
-        _store(values[n], stored[n])
-    return stored, cited
+    return rows.view(np.float32).reshape(len(rows), WIDTH), vectors, cited
+
+
+def quantise(values: NDArray[np.float32], vectors: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Each candidate's features as bytes, followed by their vector. Overwrites `values`."""
+    _in_units(values)
+    # numpy takes logarithms with SIMD, and compiled code would take them one by one.
+    return _as_bytes(np.log(values, out=values), vectors)
 
 
 @kernel
 def _quality(row: Row, answerer: Row) -> None:
     row.accept_rate = (max(answerer.accepted, 0) + 0.5) / (answerer.answers + 2)
     row.vote_rate = (max(answerer.votes, 0) + 2) / (answerer.answers + 2)
-    row.answer_length = exp2(answerer.answer_length / max(answerer.habit_weight, f32(1)))
+    row.answer_length = np.exp2(answerer.answer_length / max(answerer.habit_weight, f32(1)))
 
 
 @kernel
@@ -93,10 +98,22 @@ def _question(rows: Records, question: Row, asker: Row, asker_as_answerer: Row) 
 
 
 @kernel
-def _store(values: NDArray[np.float32], into: NDArray[np.uint8]) -> None:
-    for n in range(WIDTH):
-        steps = f32(STEPS) * log2(f32(1) + values[n] / UNITS[n]) + f32(0.5)
-        into[n] = np.int32(min(steps, f32(255)))
+def _in_units(values: NDArray[np.float32]) -> None:
+    for index in range(len(values)):
+        for n in range(WIDTH):
+            values[index, n] = f32(1) + values[index, n] / UNITS[n]
+
+
+@kernel
+def _as_bytes(logs: NDArray[np.float32], vectors: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    stored = np.empty((len(logs), WIDTH + VECTOR), np.uint8)
+    for index in range(len(logs)):
+        for n in range(WIDTH):
+            steps = f32(STEPS / math.log(2)) * logs[index, n] + f32(0.5)
+            stored[index, n] = np.int32(min(steps, f32(255)))
+        for axis in range(VECTOR):
+            stored[index, WIDTH + axis] = vectors[index, axis]
+    return stored
 
 
 @compiled

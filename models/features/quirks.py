@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from askwho.models.features.vectors import softmax_gradient, softmax_inputs
+from askwho.models.features.vectors import adagrad_rate, softmax_gradient, softmax_inputs
 from askwho.models.numerics.arrays import Records, Row
 from askwho.models.numerics.jit import compiled, kernel
 from askwho.models.numerics.scalar import f32, i64
@@ -59,4 +59,4 @@ def learn(
             quirks, gradient = answerers[rows[n]].quirks, error / np.sqrt(f32(len(indices)))
             for index in indices:
                 quirks[index, 1] += gradient * gradient
-                quirks[index, 0] += _RATE * gradient / np.sqrt(f32(1) + quirks[index, 1])
+                quirks[index, 0] += gradient * adagrad_rate(_RATE, f32(1) + quirks[index, 1])

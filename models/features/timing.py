@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from askwho.models.numerics.arrays import Row
 from askwho.models.numerics.jit import kernel
-from askwho.models.numerics.scalar import decay, dot, f32, log2
+from askwho.models.numerics.scalar import decay, dot, f32
 from askwho.models.profiles.records import CLOCK, HALF_LIVES, PAUSES, is_weekend
 
 _BINS_AN_HOUR = CLOCK // 24
@@ -110,7 +110,7 @@ def rhythm(row: Row, answerer: Row, day: float) -> None:
 @kernel
 def _longer(answerer: Row, pause: float) -> float:
     """How many of their pauses were longer, interpolated between two of `PAUSES`."""
-    index = min(_PAUSES_A_DOUBLING * log2(max(pause / f32(PAUSES[0]), f32(1))), _LAST_PAUSE)
+    index = min(_PAUSES_A_DOUBLING * np.log2(max(pause / f32(PAUSES[0]), f32(1))), _LAST_PAUSE)
     below = np.int32(index)
     part = index - f32(below)
     count: float = (f32(1) - part) * answerer.pauses[below] + part * answerer.pauses[below + 1]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from askwho.models.numerics.arrays import Records
 from askwho.models.numerics.hash_table import find
 from askwho.models.numerics.jit import compiled, inlined
-from askwho.models.numerics.scalar import LOG2_E, dot, exp2, f32
+from askwho.models.numerics.scalar import bounded_exp, dot, f32
 from askwho.models.profiles.lexicon import VECTOR
 
 # AdaGrad's sums of squared gradients decay here, so that the embeddings can follow drift.
@@ -33,6 +33,13 @@ def question_vector(entries: Records, keys: Records) -> NDArray[np.float32]:
             learned = entries[index].vector[axis] if index >= 0 else 0.0
             vector[axis] += key.weight * (learned + _INITIAL_SCALE * (2 * ((bits >> axis) & 1) - 1))
     return vector
+
+
+@inlined
+def adagrad_rate(rate: float, grad_sq_sum: float) -> float:
+    # Written out because each answer updates a few rows of three tables. `torch.optim.Adagrad`
+    # takes 250 µs for those sparse steps alone, which is over 10% of a whole replay's CPU time.
+    return rate / math.sqrt(grad_sq_sum)
 
 
 @inlined
@@ -65,7 +72,7 @@ def softmax_gradient(scores: NDArray[np.float32], chosen: int) -> NDArray[np.flo
     """The gradient of the log of one share of a softmax."""
     errors, best, total = np.empty_like(scores), scores.max(), f32(0)
     for index in range(len(scores)):
-        errors[index] = exp2(LOG2_E * (scores[index] - best))
+        errors[index] = bounded_exp(scores[index] - best)
         total += errors[index]
     for index in range(len(scores)):
         errors[index] = f32(index == chosen) - errors[index] / total
@@ -97,10 +104,8 @@ def learn(
         by_vector[index] += dot(answerers[row].vector[:], vector)
         by_leaning[index] += dot(answerers[row].leaning[:], meaning)
     # Each has its own softmax, so that the two err differently and the network can weigh them.
-    errors, leaning_errors = (
-        softmax_gradient(by_vector, chosen),
-        softmax_gradient(by_leaning, chosen),
-    )
+    errors = softmax_gradient(by_vector, chosen)
+    leaning_errors = softmax_gradient(by_leaning, chosen)
     key_gradient, squared_norm = np.zeros(VECTOR, np.float32), dot(vector, vector)
     for index, row in enumerate(rows):
         if row:
@@ -108,28 +113,16 @@ def learn(
             decay, kept = (_DECAY, _WEIGHT_DECAY) if index == chosen else (1.0, f32(1))
             _add_scaled(key_gradient, answerer.vector[:], error, 1)
             answerer.grad_sq_sum = decay * answerer.grad_sq_sum + error**2 * squared_norm
-            step = (
-                strength
-                * _PERSON_RATE
-                * error
-                / math.sqrt(_PERSON_INITIAL_SUM + answerer.grad_sq_sum)
-            )
-            _add_scaled(answerer.vector[:], vector, step, kept)
+            rate = adagrad_rate(_PERSON_RATE, _PERSON_INITIAL_SUM + answerer.grad_sq_sum)
+            _add_scaled(answerer.vector[:], vector, strength * rate * error, kept)
             answerer.leaning_grad_sq_sum = decay * answerer.leaning_grad_sq_sum + leaning_error**2
-            step = (
-                strength
-                * _LEANING_RATE
-                * leaning_error
-                / math.sqrt(_PERSON_INITIAL_SUM + answerer.leaning_grad_sq_sum)
-            )
-            _add_scaled(answerer.leaning[:], meaning, step, kept)
+            rate = adagrad_rate(_LEANING_RATE, _PERSON_INITIAL_SUM + answerer.leaning_grad_sq_sum)
+            _add_scaled(answerer.leaning[:], meaning, strength * rate * leaning_error, kept)
     squared_norm = dot(key_gradient, key_gradient)
     for key in keys:
         index = find(entries, 0, len(entries), key.key)
         if index >= 0:
             entry = entries[index]
             entry.grad_sq_sum = _DECAY * entry.grad_sq_sum + key.weight**2 * squared_norm
-            step = (
-                strength * _KEY_RATE * key.weight / math.sqrt(_KEY_INITIAL_SUM + entry.grad_sq_sum)
-            )
-            _add_scaled(entry.vector[:], key_gradient, step, _WEIGHT_DECAY)
+            rate = adagrad_rate(_KEY_RATE, _KEY_INITIAL_SUM + entry.grad_sq_sum)
+            _add_scaled(entry.vector[:], key_gradient, strength * rate * key.weight, _WEIGHT_DECAY)

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from askwho.models.numerics.arrays import Records, Row, record
 from askwho.models.numerics.hash_table import find
-from askwho.models.numerics.jit import compiled, kernel
-from askwho.models.numerics.scalar import i64, lowest_bit
+from askwho.models.numerics.jit import compiled, inlined, kernel
+from askwho.models.numerics.scalar import f32
 from askwho.models.profiles.lexicon import MAX_TAGS, MAX_TERMS
 from askwho.models.profiles.records import KEPT_ANSWERS, NEVER
 from askwho.shared.contracts.facts import Asked
@@ -16,37 +16,50 @@ from askwho.shared.time_units import DAY
 # A question compared with one person's profile.
 COMPARISON = record(
     ("tallies", "i8", MAX_TAGS + MAX_TERMS),  # the row for each of its keys, or -1
-    ("slots", "i8"),  # a bit for each kept answer whose question shares one of them
+    ("matches", "i8"),  # how many kept answers have a question that shares one of them
+    ("slots", "u1", KEPT_ANSWERS),  # the slots of those answers
     ("by_tags", "f4", KEPT_ANSWERS),  # its cosine with the question of each kept answer
     ("by_terms", "f4", KEPT_ANSWERS),
 )
 # Below this cosine a question shares a word or a tag, but is on another subject.
 _MIN_SIMILARITY = 0.25
+_TAG_SHARE = 0.25  # of the similarity, where both questions have tags and text
+_SLOT_BITS = 1 << np.arange(KEPT_ANSWERS, dtype=np.uint32)
 
 
 @kernel
 def compare(
     into: Row, answerer: Row, answers: Records, tallies: Records, keys: Records, tags: int
 ) -> None:
-    by_tags, by_terms = into.by_tags, into.by_terms
-    for n in range(KEPT_ANSWERS):
-        by_tags[n] = by_terms[n] = 0
+    for slot in range(KEPT_ANSWERS):
+        into.by_tags[slot] = into.by_terms[slot] = 0
     for n in range(len(keys)):
         into.tallies[n] = find(tallies, answerer.tally_start, answerer.tally_size, keys[n].key)
     shared = 0
     for n in range(len(keys)):
         if into.tallies[n] >= 0:
-            slots, gain = i64(tallies[into.tallies[n]].kept), keys[n].weight * keys[n].idf
-            sums, shared = by_tags if n < tags else by_terms, shared | slots
-            while slots:
-                slot, slots = lowest_bit(slots)
-                sums[slot] += gain
-    into.slots = shared
-    while shared:
-        slot, shared = lowest_bit(shared)
-        answer = answers[answerer.kept_start + i64(slot)]
-        by_tags[slot] = min(by_tags[slot] * answer.tag_scale, np.float32(1))
-        by_terms[slot] = min(by_terms[slot] * answer.term_scale, np.float32(1))
+            kept, gain = tallies[into.tallies[n]].kept, keys[n].weight * keys[n].idf
+            shared |= kept
+            if n < tags:
+                _add_where(into.by_tags, kept, gain)
+            else:
+                _add_where(into.by_terms, kept, gain)
+    matches = 0
+    for slot in range(answerer.kept if shared else 0):
+        into.slots[matches] = slot
+        matches += (shared >> slot) & 1
+    into.matches = matches
+    for n in range(matches):
+        slot = into.slots[n]
+        answer = answers[answerer.kept_start + slot]
+        into.by_tags[slot] = min(into.by_tags[slot] * answer.tag_scale, f32(1))
+        into.by_terms[slot] = min(into.by_terms[slot] * answer.term_scale, f32(1))
+
+
+@inlined
+def _add_where(sums: NDArray[np.float32], slot_bits: int, gain: float) -> None:
+    for slot in range(KEPT_ANSWERS):
+        sums[slot] += gain if slot_bits & _SLOT_BITS[slot] else f32(0)
 
 
 @kernel
@@ -72,19 +85,15 @@ def fill_evidence(
             row.shared_tags |= 1 << tag
     best = second = _MIN_SIMILARITY
     cited[0] = cited[1] = -1
-    slots = comparison.slots
-    while slots:
-        slot, slots = lowest_bit(slots)
-        index = answerer.kept_start + i64(slot)
-        answer, by_tags, similarity = (
-            answers[index],
-            comparison.by_tags[slot],
-            comparison.by_terms[slot],
-        )
+    for n in range(comparison.matches):
+        slot = comparison.slots[n]
+        index = answerer.kept_start + slot
+        answer = answers[index]
+        by_tags, similarity = comparison.by_tags[slot], comparison.by_terms[slot]
         if not question.length or not answer.term_scale:
             similarity = by_tags**2
         elif question.tags and answer.tag_scale:
-            similarity = 0.75 * similarity + 0.25 * by_tags
+            similarity = (1 - _TAG_SHARE) * similarity + _TAG_SHARE * by_tags
         # An edited question must not be cited for itself.
         if similarity >= second and answer.public and answer.question != question.hash:
             if cited[0] >= 0 and answers[cited[0]].question == answer.question:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import ArpackError, eigsh
 
 from askwho.models.core.model import State
 from askwho.models.numerics.arrays import Records, largest
@@ -16,7 +17,7 @@ from askwho.models.profiles.lexicon import Bag
 AXES = 32
 _MAX_KEYS = 16384
 _TAG_WEIGHT = 0.6
-_ITERATIONS = 4
+_TOLERANCE = 0.01  # of the eigenvalues
 _COUNT_DECAY = 0.7  # of the counts, at each refit
 _MIN_COUNT = 0.1
 
@@ -54,9 +55,10 @@ class Meanings(NamedTuple):
         table = csr_array((np.ones(len(found), np.float32), columns, starts))[:, chosen]
         keys, seen = keys[chosen], counts[chosen].astype(np.float32)
         _, now, before = np.intersect1d(keys, self.keys, assume_unique=True, return_indices=True)
-        axes = np.random.default_rng(seed).standard_normal((len(keys), AXES), np.float32) / 100
-        axes[now] += self.vectors[before]
-        vectors = _embedded(_pmi(table), axes)
+        try:
+            vectors = _embedded(_pmi(table), seed)
+        except ArpackError:  # as when no two keys share a question
+            return self
         # What all posts share says nothing of any.
         vectors -= np.average(vectors, 0, seen * np.log1p(len(bags) / seen))
         left, _, right = np.linalg.svd((vectors[now].T * seen[now]) @ self.vectors[before])
@@ -88,13 +90,12 @@ def _pmi(table: csr_array) -> csr_array:
     return pairs.tocsr()
 
 
-def _embedded(pmi: csr_array, axes: NDArray[Any]) -> NDArray[np.float32]:
-    """Rows of length 1 along the matrix's main axes, which are sought from a guess."""
-    for _ in range(_ITERATIONS):
-        axes = np.linalg.qr(pmi @ axes).Q
-    strengths, turn = np.linalg.eigh(axes.T @ (pmi @ axes))
-    vectors = axes @ turn * np.sqrt(np.abs(strengths))
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
+def _embedded(pmi: csr_array, seed: int) -> NDArray[np.float32]:
+    """Rows of length 1 along the matrix's main eigenvectors."""
+    values, axes = eigsh(pmi, AXES, tol=_TOLERANCE, rng=np.random.default_rng(seed))
+    vectors = axes * np.sqrt(np.abs(values))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    return np.asarray(vectors, np.float32)
 
 
 @compiled

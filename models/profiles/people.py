@@ -27,7 +27,7 @@ from askwho.models.profiles.records import (
     QUESTION,
     TALLY,
 )
-from askwho.models.topics.lda import TOPICS
+from askwho.models.topics.mixes import TOPICS
 from askwho.shared.contracts.facts import (
     Answered,
     Asked,

@@ -10,7 +10,7 @@ from askwho.models.numerics.hash_table import LARGE
 from askwho.models.numerics.jit import inlined
 from askwho.models.profiles.lexicon import VECTOR
 from askwho.models.profiles.meanings import AXES
-from askwho.models.topics.lda import TOPICS
+from askwho.models.topics.mixes import TOPICS
 
 NEVER = -1e9
 MONTH, YEAR = 30.0, 365.0

@@ -26,7 +26,7 @@ from askwho.models.numerics.scalar import decay, dot
 from askwho.models.profiles.lexicon import Bag
 from askwho.models.profiles.people import Profiles, topic_vector
 from askwho.models.profiles.records import AT_COMMENTS, AT_WEEK, AT_YEAR, YEAR
-from askwho.models.topics.lda import TOPICS
+from askwho.models.topics.mixes import TOPICS
 from askwho.shared.contracts.facts import Asked, Merged, Profiled
 from askwho.shared.time_units import DAY
 

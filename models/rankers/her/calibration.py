@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from askwho.models.core.model import State
 from askwho.models.numerics.arrays import Records, grown, packed, record, unpacked
@@ -17,6 +19,7 @@ Curve = NDArray[np.float64]
 
 PRIOR_CURVE: Curve = np.array([0.9, 0.7, -0.3])
 _PRIOR_PRECISION = np.array([30.0, 30.0, 5.0])  # of a Gaussian prior around `PRIOR_CURVE`
+_BOUNDS = (0.1, None), (0.0, None), (None, None)  # within which the curve rises
 _MAX_SHARE = np.float32(0.99)
 _TOP = 6
 _FORECASTS = 1024
@@ -66,7 +69,7 @@ class Forecasts:
         rows["answered"] = np.reshape(answered, (-1, _TOP))
 
     def curve(self) -> Curve:
-        """The curve that best explains who answered, by Newton's method."""
+        """The curve that best explains who answered, by regularised logistic regression."""
         age = self._rows["position"].max(initial=0) - self._rows["position"]
         # The newest questions have had only their quickest answers.
         mature = age >= min(age.max(initial=0) // 4, 64)
@@ -74,18 +77,17 @@ class Forecasts:
         judged = rows["settled"][:, None] & (rows["numbers"] > 0)
         shares = np.clip(rows["shares"][judged], 1e-30, _MAX_SHARE).astype(np.float64)
         terms = np.stack((np.log(shares), -np.log1p(-shares), np.ones_like(shares)))
-        answered, curve = rows["answered"][judged], PRIOR_CURVE.copy()
-        weighted = terms * weight.repeat(judged.sum(1))
-        for _ in range(6):
-            probability = 1 / (1 + np.exp(-np.clip(curve @ terms, -30, 30)))
-            gradient = weighted @ (answered - probability) - _PRIOR_PRECISION * (
-                curve - PRIOR_CURVE
-            )
-            hessian = (weighted * (probability * (1 - probability))) @ terms.T + np.diag(
-                _PRIOR_PRECISION
-            )
-            curve += np.clip(np.linalg.solve(hessian, gradient), -0.5, 0.5)
-        return np.maximum(curve, (0.1, 0.0, -np.inf))
+        answered, weights = rows["answered"][judged], weight.repeat(judged.sum(1))
+
+        def loss(curve: Curve) -> tuple[float, Curve]:
+            """The negative log posterior, and its gradient."""
+            log_odds, shift = curve @ terms, curve - PRIOR_CURVE
+            value = weights @ (np.logaddexp(0, log_odds) - answered * log_odds)
+            gradient = terms @ (weights * (expit(log_odds) - answered))
+            return value + _PRIOR_PRECISION @ shift**2 / 2, gradient + _PRIOR_PRECISION * shift
+
+        fit = minimize(loss, PRIOR_CURVE, method="L-BFGS-B", jac=True, bounds=_BOUNDS, tol=1e-7)
+        return np.asarray(fit.x)
 
     def save(self) -> State:
         return {"rows": packed(self._rows).copy()}

@@ -10,11 +10,11 @@ from askwho.models.core.model import State
 from askwho.models.features.catalogue import WIDTH
 from askwho.models.profiles.meanings import Meanings
 from askwho.models.rankers.her import vocabulary
-from askwho.models.rankers.her.adam import Adam, joined
 from askwho.models.rankers.her.calibration import Forecasts
 from askwho.models.rankers.her.examples import Example, PendingQuestion
 from askwho.models.rankers.her.network import Batch
 from askwho.models.rankers.her.objective import Objective
+from askwho.models.rankers.her.optimiser import Optimiser, flatten
 from askwho.models.rankers.her.predictor import Predictor
 
 _BATCH, _TEXT_BATCH = 64, 32
@@ -35,24 +35,25 @@ class Learner:
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
         self._network, self._predictor = objective.network(), Predictor(objective)
-        self._start = joined(objective.network().dense.parameters())
-        self._average = joined(self._predictor.network.dense.parameters())
-        self._dense, self._text = Adam(self._network.dense.parameters(), _RATE), self._text_adam()
+        self._start = flatten(objective.network().dense.parameters())
+        self._average = flatten(self._predictor.network.dense.parameters())
+        self._dense = Optimiser(self._network.dense.parameters(), _RATE)
+        self._text = self._text_optimiser()
         self._forecasts = Forecasts()
         self._meanings = Meanings()
-        self._seen = self._next_vocabulary = self._next_meanings = self._next_forecast = 0
+        self._seen = self._vocabulary_due = self._meanings_due = self._next_forecast = 0
 
     def round(self, examples: list[Example], added: int, waiting: list[PendingQuestion]) -> State:
         """Learn from the examples, the last of the `added` so far. Returns what to serve."""
         torch.set_num_threads(1)  # a setting of each thread
         self._calibrate(waiting)
         new, self._seen = min(added - self._seen, len(examples)), added
-        if added >= self._next_meanings:
-            self._next_meanings = added + min(added // 4, _MEANING_QUESTIONS // 2)
+        if added >= self._meanings_due:
+            self._meanings_due = added + min(added // 4, _MEANING_QUESTIONS // 2)
             bags = [example.bag for example in examples[-_MEANING_QUESTIONS:]]
             bags += [each.slate.bag for each in waiting if not each.answerers]
             self._meanings = self._meanings.refitted(bags, self._objective.seed)
-        if added >= self._next_vocabulary:
+        if added >= self._vocabulary_due:
             self._refit_vocabulary(examples)
         for start in range(len(examples) - new, len(examples), _TEXT_BATCH):
             self._text_step(examples[start : start + _TEXT_BATCH])
@@ -71,29 +72,24 @@ class Learner:
             "text": self._text.save(),
             "forecasts": self._forecasts.save(),
             "meanings": self._meanings._asdict(),
-            "schedule": [
-                self._seen,
-                self._next_vocabulary,
-                self._next_meanings,
-                self._next_forecast,
-            ],
+            "schedule": [self._seen, self._vocabulary_due, self._meanings_due, self._next_forecast],
         }
 
     def load(self, state: State) -> None:
         self._network.adopt(state["network"])
         self._predictor.load(state["predictor"])
-        self._text = self._text_adam()
+        self._text = self._text_optimiser()
         self._dense.load(state["dense"])
         self._text.load(state["text"])
         self._forecasts.load(state["forecasts"])
         self._meanings = Meanings.load(state["meanings"])
-        self._seen, self._next_vocabulary, self._next_meanings, self._next_forecast = state[
+        self._seen, self._vocabulary_due, self._meanings_due, self._next_forecast = state[
             "schedule"
         ]
 
-    def _text_adam(self) -> Adam:
+    def _text_optimiser(self) -> Optimiser:
         network = self._predictor.network
-        return Adam([*network.text.parameters(), *network.meeting.parameters()], _TEXT_RATE)
+        return Optimiser([*network.text.parameters(), *network.meeting.parameters()], _TEXT_RATE)
 
     def _calibrate(self, waiting: list[PendingQuestion]) -> None:
         unseen = [each for each in waiting if each.position >= self._next_forecast][-_FORECASTS:]
@@ -105,14 +101,14 @@ class Learner:
 
     def _refit_vocabulary(self, examples: list[Example]) -> None:
         """Fit the vocabulary and the features' scales to the examples."""
-        self._next_vocabulary = self._seen + min(2 * self._seen, len(examples) + 4096)
+        self._vocabulary_due = self._seen + min(2 * self._seen, len(examples) + 4096)
         predictor, embedding = self._predictor, self._predictor.network.text.embedding
         questions = [example.words for example in examples]
         predictor.vocabulary, vectors = vocabulary.refit(
             predictor.vocabulary, embedding.detach().numpy(), questions, self._objective.seed
         )
         embedding.data = torch.tensor(vectors)
-        self._text = self._text_adam()
+        self._text = self._text_optimiser()
         rows = np.concatenate([example.features for example in examples[-512:]])
         features = torch.from_numpy(rows[:, :WIDTH]).float()
         for network in (self._network, predictor.network):

@@ -1,7 +1,5 @@
 """HER's training objective: a sampled softmax over the candidates, offset by the prior."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
@@ -49,30 +47,41 @@ class Objective:
         self, waiting: PendingQuestion, scores: NDArray[np.float32], others: int
     ) -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
         required = np.array(waiting.answerers + waiting.decliners, np.int32)
-        seed = (self.seed << 20) + waiting.position
-        return sample(waiting.slate.numbers, scores, required, len(waiting.answerers), others, seed)
+        numbers, random = (
+            waiting.slate.numbers,
+            np.random.default_rng([self.seed, waiting.position]),
+        )
+        return sample(numbers, scores, required, len(waiting.answerers), others, random)
 
 
-@compiled
 def sample(
     numbers: NDArray[np.int32],
     scores: NDArray[np.float32],
     required: NDArray[np.int32],
     answerers: int,
     others: int,
-    seed: int,
+    random: np.random.Generator,
 ) -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
     """The `required` people, led by the `answerers`, and `others` drawn by the odds of `scores`.
 
     Returns their rows, the log of how many candidates each stands for, and how many answered.
     This is priority sampling, which estimates the total of a softmax without bias.
     """
+    priorities = scores + random.standard_exponential(len(numbers))
+    return _by_priority(numbers, scores, priorities, required, answerers, others)
+
+
+@compiled
+def _by_priority(
+    numbers: NDArray[np.int32],
+    scores: NDArray[np.float32],
+    priorities: NDArray[np.float64],
+    required: NDArray[np.int32],
+    answerers: int,
+    others: int,
+) -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
     count = len(numbers)
-    rows, priorities = np.empty(count, np.int64), np.empty(count)
-    for index in range(count):
-        mixed = (seed * 1009 + index + 1) * 0x2545F4914F6CDD1D
-        mixed = (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
-        priorities[index] = scores[index] - math.log((((mixed >> 32) & 0xFFFFFF) + 0.5) / 2**24)
+    rows = np.empty(count, np.int64)
     sure = answered = 0
     for n in range(len(required)):
         for index in range(count):

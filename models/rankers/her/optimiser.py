@@ -1,46 +1,61 @@
-"""Adam. torch's own would import its compiler, at seconds and 200 MB to every scorer."""
+"""torch's Adam over one flat vector of weights, with its moments in a form for snapshots.
+
+It calls the functional `adam`, because making a `torch.optim.Adam` imports torch's compiler, at a
+second and 150 MB to every scorer.
+"""
 
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from askwho.models.core.model import State
 
-_MOMENTUM, _MEMORY = 0.9, 0.999
 
-
-class Adam:
+class Optimiser:
     """Makes the parameters views of one vector, `weights`, and steps that."""
 
     def __init__(self, parameters: Iterable[nn.Parameter], rate: float) -> None:
         self._parameters, self._rate = list(parameters), rate
-        self.weights = joined(self._parameters)
-        self._mean, self._square = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
-        self._steps = 0
+        self.weights = flatten(self._parameters)
+        self._state = {
+            "exp_avg": torch.zeros_like(self.weights),
+            "exp_avg_sq": torch.zeros_like(self.weights),
+            "step": torch.zeros(()),
+        }
 
     def step(self, loss: Tensor) -> None:
         gradients = torch.autograd.grad(loss, self._parameters)
-        gradient = torch.cat([each.reshape(-1) for each in gradients])
-        self._steps += 1
-        self._mean.lerp_(gradient, 1 - _MOMENTUM)
-        self._square.lerp_(gradient.square_(), 1 - _MEMORY)
-        scale = (self._square / (1 - _MEMORY**self._steps)).add_(1e-14).sqrt_()
-        self.weights.addcdiv_(self._mean, scale, value=-self._rate / (1 - _MOMENTUM**self._steps))
+        adam(
+            params=[self.weights],
+            grads=[torch.cat([gradient.reshape(-1) for gradient in gradients])],
+            exp_avgs=[self._state["exp_avg"]],
+            exp_avg_sqs=[self._state["exp_avg_sq"]],
+            max_exp_avg_sqs=[],
+            state_steps=[self._state["step"]],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self._rate,
+            weight_decay=0,
+            eps=1e-7,
+            maximize=False,
+        )
 
     def decay(self, towards: Tensor, strength: float) -> None:
+        """Decoupled weight decay, towards given weights instead of zero."""
         self.weights.lerp_(towards, self._rate * strength)
 
     def save(self) -> State:
-        mean, square = self._mean.numpy().copy(), self._square.numpy().copy()
-        return {"mean": mean, "square": square, "steps": self._steps}
+        return {name: value.numpy().copy() for name, value in self._state.items()}
 
     def load(self, state: State) -> None:
-        self._mean, self._square = torch.tensor(state["mean"]), torch.tensor(state["square"])
-        self._steps = state["steps"]
+        self._state = {name: torch.tensor(value) for name, value in state.items()}
 
 
-def joined(parameters: Iterable[nn.Parameter]) -> Tensor:
+def flatten(parameters: Iterable[nn.Parameter]) -> Tensor:
     """One vector, of which the parameters become views."""
     parameters = list(parameters)
     weights = nn.utils.parameters_to_vector(parameters).detach()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from askwho.models.core.model import State
 from askwho.models.features import quirks, vectors
 from askwho.models.features.catalogue import AVAILABILITY, EXPECTED
-from askwho.models.features.extraction import linear, measure
+from askwho.models.features.extraction import linear, measure, quantise
 from askwho.models.numerics.arrays import Records
 from askwho.models.numerics.jit import compiled
 from askwho.models.profiles.lexicon import Bag
@@ -70,7 +70,7 @@ class Slates:
         vector = vectors.question_vector(profiles.lexicon.entries, bag.keys)
         clusters = candidates.clusters, candidates.cluster_rows
         words = _first_words(document.terms, document.lengths)
-        features, cited = measure(
+        values, person_vectors, cited = measure(
             profiles.tables,
             *clusters,
             numbers,
@@ -82,7 +82,7 @@ class Slates:
             vector,
             evidence,
         )
-        slate = Slate(numbers, features, words, bag)
+        slate = Slate(numbers, quantise(values, person_vectors), words, bag)
         return Featurised(question, slate, evidence, profiles.questions[cited])
 
     def learn(self, slate: Slate, user_id: str, strength: float) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from askwho.models.core.model import State
 from askwho.models.numerics.arrays import grown
 from askwho.models.rankers.simple.base import Scores, ScoringRanker, distinct
-from askwho.models.topics.lda import TOPICS
+from askwho.models.topics.mixes import TOPICS
 from askwho.shared.contracts.facts import Answered, Asked, Fact, Judged, Merged, Profiled, Withdrawn
 
 NEAREST = 3

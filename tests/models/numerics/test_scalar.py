@@ -1,12 +1,10 @@
-import numpy as np
+import pytest
 
-from askwho.models.numerics.scalar import decay, exp2, log2
+from askwho.models.numerics.scalar import decay
 
 
-def test_powers_and_logarithms_are_good_to_a_part_in_500():
-    powers = np.linspace(-40, 40, 2001)
-    assert np.allclose([exp2(power) for power in powers], np.exp2(powers), rtol=2e-3, atol=0)
-    assert np.allclose([log2(2.0**power) for power in powers], powers, rtol=0, atol=2e-3)
+def test_a_half_life_leaves_half():
+    assert decay(60.0, 30.0) == pytest.approx(0.25)
 
 
 def test_no_span_of_time_overflows():

@@ -27,5 +27,14 @@ def test_a_refit_keeps_old_vectors_comparable():
     assert old.of(post) @ old.refitted(bags(30), seed=1).of(post) > 0.9
 
 
+def test_keys_that_never_meet_give_no_meanings():
+    assert not len(Meanings().refitted([bag(s) for s in [*SUBJECTS, *"bcdefgh"] * 2], seed=0).keys)
+
+
+def test_a_refit_is_the_same_each_time_even_with_fewer_subjects_than_axes():
+    same = [bag(" ".join(f"{subject}{n}" for n in range(20))) for subject in "xyz" * 9]
+    assert (Meanings().refitted(same, 0).vectors == Meanings().refitted(same, 0).vectors).all()
+
+
 def test_too_few_keys_give_no_meanings():
     assert not len(Meanings().refitted([bag("same words")] * 50 + [bag("")], seed=0).keys)

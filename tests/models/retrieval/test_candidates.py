@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from askwho.models.rankers.her.slates import Slates
 from askwho.models.retrieval.candidates import CANDIDATES
-from askwho.models.topics.lda import TOPICS
+from askwho.models.topics.mixes import TOPICS
 from askwho.shared.contracts.facts import Asked, Commented, Described, Merged, Profiled
 from askwho.shared.text import document
 from askwho.shared.time_units import HOUR

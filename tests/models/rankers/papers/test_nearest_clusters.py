@@ -2,7 +2,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from askwho.models.rankers.papers.nearest_clusters import NearestClusters
-from askwho.models.topics.lda import TOPICS
+from askwho.models.topics.mixes import TOPICS
 from askwho.shared.contracts.facts import Judged, Merged, Profiled
 from tests.models.forum import START, answer, question
 
