@@ -6,7 +6,6 @@ A key is the hash of a tag or of a term.
 import math
 from functools import lru_cache
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +21,7 @@ MAX_TAGS = 32
 MAX_TERMS = 32
 VECTOR = 32
 _MAX_KEYS = 1 << 17
+_TAG_SALT = 0x7F4A7C15
 # Counts halve each time they reach this many questions, so they follow the community's drift.
 _MEMORY = 1 << 14
 
@@ -60,7 +60,8 @@ _EMPTY = Bag(np.zeros(0, KEY), 0)
 
 @lru_cache(maxsize=1 << 12)
 def tag_keys(tags: tuple[str, ...]) -> NDArray[np.uint32]:
-    return np.array([crc32(b"#" + tag.encode()) or 1 for tag in tags[:MAX_TAGS]], np.uint32)
+    """Each tag's key, which differs from that of the same word in a text. No key is 0."""
+    return np.array([term(tag) ^ _TAG_SALT or 1 for tag in tags[:MAX_TAGS]], np.uint32)
 
 
 class Lexicon:

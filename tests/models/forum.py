@@ -4,6 +4,8 @@ from functools import cache
 from itertools import chain
 from random import Random
 
+from msgspec.structs import replace
+
 from askwho.models.topics.topic_model import TopicModel
 from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged
 from askwho.shared.store.snapshots import pack, unpack
@@ -11,6 +13,8 @@ from askwho.shared.text import document
 from askwho.shared.time_units import DAY, HOUR
 
 SUBJECTS = ("oven", "bike", "tent", "harp", "kiln", "loom", "sail", "lens")
+TWIN_TAGS = "plumless", "buckeroo"
+"""Two tags with the same `term`."""
 START = 1.6e9
 YEAR = 365 * DAY
 
@@ -64,6 +68,21 @@ def profiled(count):
     """The facts of so many threads as a scorer gets them, and the model that annotated them."""
     topic_model = TopicModel()
     return annotated(topic_model, threads(count)), topic_model
+
+
+def retagged(facts, tag):
+    """The facts with one tag in place of `oven`."""
+
+    def swap(post):
+        return replace(post, tags=tuple(tag if old == "oven" else old for old in post.tags))
+
+    fields = {Asked: "document", Answered: "question"}
+    return [
+        replace(fact, **{name: swap(getattr(fact, name))})
+        if (name := fields.get(type(fact)))
+        else fact
+        for fact in facts
+    ]
 
 
 def restored(model, state):

@@ -8,6 +8,7 @@ from askwho.models.core.model import State
 from askwho.models.rankers.simple.base import Scores, ScoringRanker, distinct
 from askwho.models.rankers.simple.decayed_counts import DecayedCounts
 from askwho.shared.contracts.facts import Answered, Asked, Fact, Withdrawn
+from askwho.shared.text import term
 from askwho.shared.time_units import DAY
 
 TAG_CANDIDATES = 128
@@ -30,12 +31,13 @@ class Tags(ScoringRanker):
 
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
         super().__init__(seed, device)
-        self._tags: dict[str, DecayedCounts] = {}
+        self._tags: dict[int, DecayedCounts] = {}  # by the term of each tag
 
     def _score_candidates(
         self, question: Asked, others: list[str]
     ) -> tuple[list[str], list[Scores]]:
-        by_tag = [counts for tag in question.document.tags if (counts := self._tags.get(tag))]
+        known = (self._tags.get(term(tag)) for tag in question.document.tags)
+        by_tag = [counts for counts in known if counts]
         users = distinct(others, *(counts.leaders(TAG_CANDIDATES) for counts in by_tag))
         return users, [sum((counts.shares(users) for counts in by_tag), np.zeros(len(users)))]
 
@@ -43,10 +45,10 @@ class Tags(ScoringRanker):
         super()._learn(fact)
         if isinstance(fact, Answered):
             for tag in fact.question.tags:
-                self._counts(tag).add(fact.user_id, fact.at)
+                self._counts(term(tag)).add(fact.user_id, fact.at)
         elif isinstance(fact, Withdrawn):
             for tag in fact.tags:
-                self._counts(tag).withdraw(fact.user_id, fact.at)
+                self._counts(term(tag)).withdraw(fact.user_id, fact.at)
 
     def forget(self, user_id: str) -> None:
         super().forget(user_id)
@@ -62,7 +64,7 @@ class Tags(ScoringRanker):
         for tag, counts in state["tags"]:
             self._counts(tag).load(counts)
 
-    def _counts(self, tag: str) -> DecayedCounts:
+    def _counts(self, tag: int) -> DecayedCounts:
         if tag not in self._tags:
             self._tags[tag] = DecayedCounts(self.half_life)
         return self._tags[tag]

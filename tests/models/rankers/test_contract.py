@@ -23,6 +23,7 @@ from askwho.shared.contracts.facts import (
 )
 from askwho.shared.contracts.rankings import DEPTH
 from askwho.shared.errors import AskwhoError
+from askwho.shared.store.snapshots import pack
 from askwho.shared.text import document
 from askwho.shared.time_units import HOUR
 from tests.models import forum
@@ -149,6 +150,16 @@ def test_forgetting_leaves_no_id(name, ranker):
     assert ranker.ask(asking("bike", audience=("staff",))).users == []
     later = forum.restored(new(name), ranker.save()).apply(forum.threads(9, ["oven"], THREADS))
     assert all("bike-expert" not in ranking.users for ranking in later)
+
+
+def test_a_tag_is_known_by_its_term_alone(name):
+    one, other = new(name), new(name)
+    for ranker, tag in zip((one, other), forum.TWIN_TAGS, strict=True):
+        facts = forum.retagged(history()[:500], tag)
+        gone = next(f for f in facts if isinstance(f, Answered) and f.question.tags == (tag,))
+        ranker.apply([*facts, withdrawal(gone)])
+        assert not forum.holds(ranker.save(), tag)
+    assert pack(one.save()) == pack(other.save())
 
 
 def test_only_the_audience_is_ranked_and_all_of_it(ranker):

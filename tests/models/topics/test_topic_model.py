@@ -101,6 +101,14 @@ def test_forgetting_leaves_no_id(topic_model):
     assert not forum.holds(topic_model.save(), "oven-expert")
 
 
+def test_a_tag_is_known_by_its_term_alone():
+    one, other = TopicModel(), TopicModel()
+    for model, tag in zip((one, other), forum.TWIN_TAGS, strict=True):
+        model.apply(forum.retagged(forum.threads(100), tag))
+        assert not forum.holds(model.save(), tag)
+    assert pack(one.save()) == pack(other.save())
+
+
 def test_the_longest_silent_person_is_let_go(topic_model, monkeypatch):
     people = list(topic_model.people())
     monkeypatch.setattr(topic_model_module, "MAX_PEOPLE", len(people))
