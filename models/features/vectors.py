@@ -70,10 +70,10 @@ def softmax_inputs(
 @compiled
 def softmax_gradient(scores: NDArray[np.float32], chosen: int) -> NDArray[np.float32]:
     """The gradient of the log of one share of a softmax."""
-    errors, best, total = np.empty_like(scores), scores.max(), f32(0)
+    errors, best = np.empty_like(scores), scores.max()
     for index in range(len(scores)):
         errors[index] = bounded_exp(scores[index] - best)
-        total += errors[index]
+    total = errors.sum()  # in a loop of its own: see the options in numerics/jit.py
     for index in range(len(scores)):
         errors[index] = f32(index == chosen) - errors[index] / total
     return errors

@@ -15,6 +15,8 @@ from askwho.shared import text, time_units
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordered sums let loops use SIMD. Full fast-math would also assume that nothing is infinite.
+# Don't sum in a loop that also copies between arrays: whether that loop uses SIMD depends on the
+# arrays' addresses, and so would the sum's last bit.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "arcp"}, "error_model": "numpy"}
 _MODELS = Path(__file__).parents[1]
 

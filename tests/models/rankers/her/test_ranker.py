@@ -106,7 +106,7 @@ def test_a_decline_lowers_the_probability_for_that_subject_alone():
     assert after[1] == pytest.approx(before[1])
 
 
-def test_editing_an_answer_again_and_again_earns_nothing():
+def test_deleting_and_restoring_an_answer_again_and_again_earns_nothing():
     kafka = document(*KAFKA)
     asked, first, second = thread(START, "1", kafka, "ann", "bob")
     ranker = played([*thread(START - DAY, "0", kafka, "ann", "bob"), asked, first, second])
@@ -164,7 +164,7 @@ def test_the_state_is_the_same_to_the_bit_however_it_was_reached():
             torch.rand(1)
         if index % 500 == 250:
             ranker = forum.restored(HER(0, "cpu"), ranker.save())
-    assert pack(ranker.save()) == pack(trained().save())
+    assert pack(ranker.save()) == pack(played(facts).save()) == pack(trained().save())
 
 
 def test_a_small_community_takes_little_room():
