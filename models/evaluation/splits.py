@@ -73,8 +73,8 @@ def _outcomes(facts: Sequence[Fact]) -> list[QuestionOutcome]:
         if isinstance(fact, Asked) and not fact.edit:
             outcomes[fact.question_id] = QuestionOutcome(fact, index)
         elif isinstance(fact, Answered):
-            answers[fact.question_id][fact.answer_id] = (fact.user_id, 0)
-        elif isinstance(fact, Withdrawn):
+            answers[fact.question_id].setdefault(fact.answer_id, (fact.user_id, 0))
+        elif isinstance(fact, Withdrawn) and not fact.edit:
             answers[fact.question_id].pop(fact.answer_id, None)
         elif isinstance(fact, Judged) and fact.answer_id in answers[fact.question_id]:
             user, accepts = answers[fact.question_id][fact.answer_id]

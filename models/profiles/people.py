@@ -78,7 +78,9 @@ class Profiles:
                     number = self._post(fact.user_id, fact.at, ASKING)
                     self.persons[number]["questions"] += 1
             case Answered():
-                self.add_answer(fact, self.lexicon.bag(fact.question))
+                asked = self.lexicon.bag(fact.question)
+                if not self.edit_answer(fact, asked):
+                    self.add_answer(fact, asked)
             case Judged() if row := self._row_of(fact.user_id):
                 answerer = self.answerers[row]
                 answerer["accepted"] += fact.accepts
@@ -125,8 +127,7 @@ class Profiles:
         """Apply the fact, given its question's bag. Returns the answerer's number."""
         number, asker = self._register(fact.user_id), self.number(fact.asker)
         said = self.lexicon.bag(fact.answer)
-        terms = min(len(asked.keys) - asked.tags, KEPT_TERMS) + min(len(said.keys), KEPT_SAID)
-        self._make_room(self._answerer_row(number), answers=1, keys=asked.tags + terms + 1)
+        self._make_room(self._answerer_row(number), answers=1, keys=_tally_count(asked, said))
         new = np.zeros(1, ANSWER)
         answer = new[0]
         answer["day"], answer["public"] = fact.at / DAY, fact.public
@@ -138,13 +139,25 @@ class Profiles:
             self.questions[index] = fact.question_id
         return number
 
+    def edit_answer(self, fact: Answered, asked: Bag) -> bool:
+        """Take the new text if the fact is an edit of a known answer. Returns whether it is."""
+        if not fact.edit or (found := self._look_up(fact)) is None:
+            return False
+        (answer, slot), row = found, self._row_of(fact.user_id)
+        said = self.lexicon.bag(fact.answer)
+        self._make_room(row, answers=0, keys=_tally_count(asked, said))
+        answer["public"] = fact.public
+        keys = tag_keys(fact.question.tags), asked.keys, said.keys
+        updates.restore_text(self.answerers[row], self.tallies.rows, answer, slot, *keys)
+        return True
+
     def add_decline(self, number: int, at: float, asked: Bag) -> None:
         row = self._answerer_row(number)
         self._make_room(row, answers=0, keys=len(asked.keys))
         updates.add_decline(self.answerers[row], self.tallies.rows, at / DAY, asked.keys)
 
-    def has_answered(self, user_id: str) -> bool:
-        return bool(self.answerers[self._row_of(user_id)]["answers"])
+    def answer_count(self, user_id: str) -> int:
+        return int(self.answerers[self._row_of(user_id)]["answers"])
 
     def number(self, user_id: str | None) -> int:
         return 0 if user_id is None else self.numbers.get(user_id, 0)
@@ -238,21 +251,34 @@ class Profiles:
         self.answers.release(start, size)
         self.questions[start : start + size] = None
 
-    def _withdraw(self, fact: Withdrawn, answerer: Row) -> None:
-        block = slice(answerer["kept_start"], answerer["kept_start"] + answerer["kept"])
+    def _look_up(self, fact: Answered | Withdrawn) -> tuple[Row, int] | None:
+        """The `ANSWER` record and the slot of an answer that was counted, or else None.
+
+        For one that is no longer kept, the slot is -1, and the record has only its time.
+        """
+        answerer = self.answerers[self._row_of(fact.user_id)]
+        block = _kept_block(answerer)
         kept, questions = self.answers.rows[block], self.questions[block]
         same = (kept["answer"] == _hash(fact.answer_id)) & (questions == fact.question_id)
         if same.any():
-            slot = int(same.argmax())
-            answer = kept[slot]
-            questions[slot], questions[-1] = questions[-1], None
-        elif answerer["answers"] > len(kept) and fact.at / DAY <= answerer["last_dropped"]:
-            # It is no longer kept, nor are its words; the fact still names its time and tags.
-            slot, answer = -1, np.zeros(1, ANSWER)[0]
+            return kept[same.argmax()], int(same.argmax())
+        if answerer["answers"] > len(kept) and fact.at / DAY <= answerer["last_dropped"]:
+            answer = np.zeros(1, ANSWER)[0]
             answer["day"], answer["public"] = fact.at / DAY, True
-        else:
+            return answer, -1
+        return None
+
+    def _withdraw(self, fact: Withdrawn, answerer: Row) -> None:
+        if (found := self._look_up(fact)) is None:
             return
+        answer, slot = found
         person, tags = self.persons[self.numbers[fact.user_id]], tag_keys(fact.tags)
+        if fact.edit:
+            updates.remove_text(answerer, self.tallies.rows, answer, slot, tags)
+            return
+        if slot >= 0:
+            questions = self.questions[_kept_block(answerer)]
+            questions[slot], questions[-1] = questions[-1], None
         updates.remove_answer(
             person, answerer, self.answers.rows, self.tallies.rows, answer, slot, tags
         )
@@ -261,6 +287,16 @@ class Profiles:
                 answerer[name] = 0
             if person["last_other"] == NEVER:
                 person["day"], person["first"], person["rates"] = NEVER, 0, 0
+
+
+def _kept_block(answerer: Row) -> slice:
+    return slice(answerer["kept_start"], answerer["kept_start"] + answerer["kept"])
+
+
+def _tally_count(asked: Bag, said: Bag) -> int:
+    """How many keys an answer is tallied under. One is its asker's."""
+    terms = min(len(asked.keys) - asked.tags, KEPT_TERMS) + min(len(said.keys), KEPT_SAID)
+    return asked.tags + terms + 1
 
 
 def _hash(post_id: str) -> int:

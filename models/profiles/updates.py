@@ -32,7 +32,7 @@ _DELAYS = np.array([1 / 72, 1 / 16, 1 / 4, 1.0])
 
 
 @kernel
-def _moved(total: float, ahead: float, half_life: float, amount: int) -> float:
+def _decayed_sum(total: float, ahead: float, half_life: float, amount: int) -> float:
     """A decayed sum with an amount dated `ahead` days after it, as of the later of the two."""
     if not amount and (ahead <= 0 or not total):
         return total
@@ -48,7 +48,7 @@ def note_post(persons: Records, answerers: Records, number: int, day: float, kin
     ahead = day - person.day
     for n in range(len(KINDS)):
         counts = KINDS[n] == kind or (KINDS[n] == VISITING and ahead > _PAUSE)
-        person.rates[n] = _moved(person.rates[n], ahead, HALF_LIVES[n], i64(counts))
+        person.rates[n] = _decayed_sum(person.rates[n], ahead, HALF_LIVES[n], i64(counts))
     person.first = day if person.day == NEVER else min(person.first, day)
     person.day = max(person.day, day)
     if kind != ANSWERING:
@@ -76,10 +76,9 @@ def _note_timing(answerer: Row, day: float, delay: float) -> None:
 
 @kernel
 def _note_habits(answerer: Row, asker: Row, asker_answers: int, length: int) -> None:
+    is_new = asker.questions + asker_answers <= 1
     answerer.habit_weight = _HABIT_DECAY * answerer.habit_weight + 1
-    answerer.new_askers = _HABIT_DECAY * answerer.new_askers + (
-        asker.questions + asker_answers <= 1
-    )
+    answerer.new_askers = _HABIT_DECAY * answerer.new_askers + is_new
     answerer.peer_askers = _HABIT_DECAY * answerer.peer_askers + (asker_answers > 0)
     answerer.answer_length = _HABIT_DECAY * answerer.answer_length + math.log2(1 + length)
 
@@ -102,8 +101,8 @@ def _tally(tallies: Records, answerer: Row, key: int, day: float, asked: int, sa
         tally.asked = tally.said = tally.public = tally.kept = 0
     ahead = np.float64(np.float32(day) - tally.day)
     tally.day = max(tally.day, day)
-    tally.asked = _moved(tally.asked, ahead, YEAR, asked)
-    tally.said = _moved(tally.said, ahead, YEAR, said)
+    tally.asked = _decayed_sum(tally.asked, ahead, YEAR, asked)
+    tally.said = _decayed_sum(tally.said, ahead, YEAR, said)
     tally.weight = tally.asked + tally.said
     return index
 
@@ -138,10 +137,18 @@ def _mark(tallies: Records, answerer: Row, answer: Row, slot: int, kept: int) ->
 def _copy_keys(keys: Records, into: NDArray[np.uint32]) -> float:
     """Returns 1 over the length of the vector of their IDFs."""
     length = 0.0
+    into[:] = 0
     for n in range(min(len(keys), len(into))):
         into[n] = keys[n].key
         length += keys[n].idf ** 2
     return length**-0.5 if length else 0.0
+
+
+@kernel
+def _set_text(answer: Row, tags: int, asked: Records, said: Records) -> None:
+    answer.tag_scale = _copy_keys(asked[:tags], answer.tags[:])
+    answer.term_scale = _copy_keys(asked[tags:], answer.terms[:])
+    _copy_keys(said, answer.said[:])
 
 
 @kernel
@@ -163,9 +170,7 @@ def add_answer(
     persons, answerers, answers, tallies = tables
     answerer, answer = answerers[persons[number].answerer], new[0]
     answer.asker_key = asker_key(asker)
-    answer.tag_scale = _copy_keys(asked[: len(tags)], answer.tags[:])
-    answer.term_scale = _copy_keys(asked[len(tags) :], answer.terms[:])
-    _copy_keys(said, answer.said[:])
+    _set_text(answer, len(tags), asked, said)
     note_post(persons, answerers, number, answer.day, i64(ANSWERING))
     _note_timing(answerer, answer.day, delay)
     _note_habits(answerer, persons[asker], answerers[persons[asker].answerer].answers, length)
@@ -210,7 +215,7 @@ def remove_answer(
     ahead = min(answer.day - person.day, 0.0)
     for n in range(len(KINDS)):
         if KINDS[n] == ANSWERING:
-            person.rates[n] = _moved(person.rates[n], ahead, HALF_LIVES[n], i64(-1))
+            person.rates[n] = _decayed_sum(person.rates[n], ahead, HALF_LIVES[n], i64(-1))
     _tally_answer(tallies, answerer, answer, tags, i64(-1))
     answerer.answers -= 1
     kept = answers[answerer.kept_start :]
@@ -224,6 +229,34 @@ def remove_answer(
     answerer.last_answer = answerer.last_dropped if answerer.answers > answerer.kept else NEVER
     for other in range(answerer.kept):
         answerer.last_answer = max(answerer.last_answer, kept[other].day)
+
+
+@kernel
+def remove_text(
+    answerer: Row, tallies: Records, answer: Row, slot: int, tags: NDArray[np.uint32]
+) -> None:
+    """The first half of an edit: take an answer out of the tallies, and leave all else."""
+    _tally_answer(tallies, answerer, answer, tags, i64(-1))
+    if slot >= 0:
+        _mark(tallies, answerer, answer, slot, i64(0))
+
+
+@kernel
+def restore_text(
+    answerer: Row,
+    tallies: Records,
+    answer: Row,
+    slot: int,
+    tags: NDArray[np.uint32],
+    asked: Records,
+    said: Records,
+) -> None:
+    """The second half. Of an answer that is not kept, only the tags were taken out, and return."""
+    if slot >= 0:
+        _set_text(answer, len(tags), asked, said)
+    _tally_answer(tallies, answerer, answer, tags, i64(1))
+    if slot >= 0:
+        _mark(tallies, answerer, answer, slot, i64(1))
 
 
 @kernel

@@ -101,6 +101,10 @@ class Candidates:
             self._lists, profiles.persons, profiles.lexicon.entries, number, at / DAY, asked.keys
         )
 
+    def note_edit(self, number: int, asked: Bag) -> None:
+        """List someone under their question's new keys where there is room, as the least recent."""
+        _note_edit(self._profiles.lexicon.entries, number, asked.keys)
+
     def note_groups(self, number: int, before: tuple[str, ...], now: tuple[str, ...]) -> None:
         has_answered = bool(self._profiles.persons[number]["answerer"])
         for group in dict.fromkeys(group for group in now if group not in before):
@@ -189,6 +193,18 @@ def _note_answer(
             weakest, least = index, volume
     if weakest >= 0:
         most_active[weakest] = number
+
+
+@kernel
+def _note_edit(entries: Records, number: int, keys: Records) -> None:
+    for n in range(len(keys)):
+        index = find(entries, 0, len(entries), keys[n].key)
+        if index >= 0:
+            listed = entries[index].answerers
+            for rank in range(len(listed)):
+                if listed[rank] == 0 or listed[rank] == number:
+                    listed[rank] = number
+                    break
 
 
 @kernel

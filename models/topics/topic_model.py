@@ -116,8 +116,11 @@ class TopicModel(Model[list[Fact]]):
             return [asked]
         if isinstance(fact, Answered):
             answered = replace(fact, question=self.annotate(fact.question))
+            if fact.edit:
+                self._edit(answered)
+                return [answered]
             return [answered, *self._add(answered)]
-        if isinstance(fact, Withdrawn):
+        if isinstance(fact, Withdrawn) and not fact.edit:
             return [fact, *self._withdraw(fact)]
         return [fact]
 
@@ -132,6 +135,16 @@ class TopicModel(Model[list[Fact]]):
         if len(self._answers) > MAX_PEOPLE:
             self.forget(next(iter(self._answers)))
         return self._assign(fact.at, fact.user_id)
+
+    def _edit(self, fact: Answered) -> None:
+        """Replace one answer's mix.
+
+        No `Profiled` follows, since rankers would take it for activity. They learn of the person's
+        new mix with the next answer.
+        """
+        mixes = self._answers.get(fact.user_id, {})
+        if _key(fact) in mixes and fact.question.packed_topics:
+            mixes[_key(fact)] = fact.question.packed_topics
 
     def _withdraw(self, fact: Withdrawn) -> list[Fact]:
         mixes = self._answers.get(fact.user_id, {})

@@ -66,6 +66,8 @@ class Answered(BaseFact, frozen=True):
     answer: Document
     public: bool = True
     """Whether the question may be cited as a reason."""
+    edit: bool = False
+    """It follows a `Withdrawn` with `edit`: take the new text and tags, and count nothing again."""
 
 
 class Withdrawn(BaseFact, frozen=True):
@@ -75,6 +77,8 @@ class Withdrawn(BaseFact, frozen=True):
     user_id: str
     answer_id: str
     tags: tuple[str, ...]
+    edit: bool = False
+    """The answer still stands, and an `Answered` with `edit` follows: take back only the text."""
 
 
 class Commented(BaseFact, frozen=True):

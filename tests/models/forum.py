@@ -7,7 +7,7 @@ from random import Random
 from msgspec.structs import replace
 
 from askwho.models.topics.topic_model import TopicModel
-from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged
+from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged, Withdrawn
 from askwho.shared.store.snapshots import pack, unpack
 from askwho.shared.text import document
 from askwho.shared.time_units import DAY, HOUR
@@ -41,6 +41,25 @@ def answer(asked, user_id, at=None):
         answer=document(None, "try turning it"),
         public=not asked.audience,
     )
+
+
+def withdrawal(fact, edit=False):
+    ids = fact.question_id, fact.user_id, fact.answer_id
+    return Withdrawn(fact.at, *ids, fact.question.tags, edit)
+
+
+def edit(facts, question_id, at, text=None):
+    """What the fact extractor gives when one of these questions is edited, maybe to a new text."""
+    thread = [fact for fact in facts if getattr(fact, "question_id", None) == question_id]
+    answers = [fact for fact in thread if isinstance(fact, Answered)]
+    judged = [replace(fact, at=at) for fact in thread if isinstance(fact, Judged)]
+    return [
+        *(replace(fact, accepts=-fact.accepts, votes=-fact.votes) for fact in judged),
+        *(withdrawal(fact, edit=True) for fact in answers),
+        replace(thread[0], at=at, document=text or thread[0].document, edit=True),
+        *(replace(fact, question=text or fact.question, edit=True) for fact in answers),
+        *judged,
+    ]
 
 
 def threads(count, subjects=SUBJECTS, first=0):

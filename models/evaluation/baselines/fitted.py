@@ -65,7 +65,7 @@ class FittedRanker(ScoringRanker):
             super()._learn(fact)
             if isinstance(fact, Answered):
                 self._history[fact.question_id, fact.answer_id] = fact
-            elif isinstance(fact, Withdrawn):
+            elif isinstance(fact, Withdrawn) and not fact.edit:
                 self._history.pop((fact.question_id, fact.answer_id), None)
 
     def forget(self, user_id: str) -> None:

@@ -127,8 +127,10 @@ class HER(Ranker):
         """Learn from a fact about a waiting question. Returns the question if its labels change."""
         number = self._slates.profiles.number(fact.user_id)
         match fact:
+            case Answered(edit=True) | Withdrawn(edit=True):
+                pass  # who answered is as it was
             case Answered():
-                # An edit comes as a withdrawal and a new answer, and must not be learned twice.
+                # An answer that was deleted and is restored must not be learned twice.
                 if number not in waiting.answerers + waiting.withdrawn:
                     self._slates.learn(waiting.slate, fact.user_id, 1.0)
                     self._slates.learn_quirks(waiting.slate, fact)
@@ -138,7 +140,7 @@ class HER(Ranker):
             case Withdrawn() if number in waiting.answerers:
                 others = tuple(other for other in waiting.answerers if other != number)
                 withdrawn = {*waiting.withdrawn, number}
-                if not self._slates.profiles.has_answered(fact.user_id):
+                if not self._slates.profiles.answer_count(fact.user_id):
                     withdrawn.remove(number)  # their vector has been cleared
                 return waiting._replace(answerers=others, withdrawn=tuple(sorted(withdrawn)))
             case Declined() if number and number not in waiting.decliners:

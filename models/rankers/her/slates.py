@@ -105,7 +105,10 @@ class Slates:
         profiles, candidates = self.profiles, self._candidates
         if isinstance(fact, Answered):
             bag = profiles.lexicon.bag(fact.question)
-            candidates.note_answer(profiles.add_answer(fact, bag), fact.at, bag)
+            if profiles.edit_answer(fact, bag):
+                candidates.note_edit(profiles.number(fact.user_id), bag)
+            else:
+                candidates.note_answer(profiles.add_answer(fact, bag), fact.at, bag)
             return
         before = profiles.groups.get(fact.user_id, ()) if isinstance(fact, Described) else ()
         profiles.apply(fact)

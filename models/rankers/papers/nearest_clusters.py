@@ -74,7 +74,7 @@ class NearestClusters(ScoringRanker):
             elif isinstance(fact, Judged):
                 self._row(fact.user_id)["reputation"][1:] += (fact.votes, fact.accepts)
             else:
-                self._row(fact.user_id)["reputation"][0] += 1 if isinstance(fact, Answered) else -1
+                self._row(fact.user_id)["reputation"][0] = self._profiles.answer_count(fact.user_id)
 
     def forget(self, user_id: str) -> None:
         if user_id in self._profiles.numbers:

@@ -53,14 +53,16 @@ class ArchiveRanker(ScoringRanker):
         if not isinstance(fact, Answered | Judged | Withdrawn):
             return
         solved = self._solved.get(fact.question_id)
-        if isinstance(fact, Answered):
+        if isinstance(fact, Answered) and not fact.edit:
             solved = solved or self._admit(fact)
             solved.answers[fact.answer_id] = (fact.user_id, 0)
         elif solved and fact.answer_id in solved.answers:
             if isinstance(fact, Judged):
                 user_id, votes = solved.answers[fact.answer_id]
                 solved.answers[fact.answer_id] = (user_id, votes + fact.votes + fact.accepts)
-            else:
+            elif isinstance(fact, Answered):
+                self._reindex(solved, terms_of(fact.question))
+            elif not fact.edit:
                 self._withdraw(solved, fact.answer_id)
 
     def forget(self, user_id: str) -> None:
@@ -97,6 +99,13 @@ class ArchiveRanker(ScoringRanker):
             self._drop(self._slots[solved.slot])
         self._keep(solved)
         return solved
+
+    def _reindex(self, solved: ArchivedQuestion, terms: Terms) -> None:
+        """Give an edited question its new terms. It keeps its slot and its age."""
+        if not np.array_equal(solved.terms, terms):
+            self._unindex(solved)
+            solved.terms = terms
+            self._index(solved)
 
     def _withdraw(self, solved: ArchivedQuestion, answer_id: str) -> None:
         del solved.answers[answer_id]

@@ -49,6 +49,7 @@ class ScoringRanker(Ranker):
         return others, []
 
     def _learn(self, fact: Fact) -> None:
+        # The counts are exact, so the two halves of an edit cancel out.
         if isinstance(fact, Answered):
             self._activity.add(fact.user_id, fact.at)
         elif isinstance(fact, Withdrawn):
@@ -62,9 +63,10 @@ class ScoringRanker(Ranker):
             elif isinstance(fact, Described):
                 self._leave_groups(fact.user_id)
             self._profiles.apply(fact)
-            if isinstance(fact, Answered):
+            if isinstance(fact, Answered) and not fact.edit:
                 self._calibration.answered(fact.question_id, self._profiles.number(fact.user_id))
-            if isinstance(fact, Answered | Described):
+                self._move_to_front_of_groups(fact.user_id)
+            elif isinstance(fact, Described):
                 self._move_to_front_of_groups(fact.user_id)
             at = self._clock.date(fact)
             self._learn(fact if at == fact.at else replace(fact, at=at))

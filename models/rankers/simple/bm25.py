@@ -1,7 +1,7 @@
 """The `bm25` ranker: Okapi BM25 over an inverted index of answered questions."""
 
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -62,7 +62,7 @@ class BM25(ArchiveRanker):
 
     def _index(self, solved: ArchivedQuestion) -> None:
         for term, count in Counter(solved.terms.tolist()).items():
-            self._postings[term].append(solved.serial << _COUNT_BITS | count)
+            insort(self._postings[term], solved.serial << _COUNT_BITS | count)
         self._lengths[solved.slot] = len(solved.terms)
         self._total_length += len(solved.terms)
 

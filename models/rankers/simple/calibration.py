@@ -47,7 +47,7 @@ class RankCalibration:
             self._trials[: len(numbers)] = self._trials[: len(numbers)] * DECAY + 1
         hit = numbers == number
         self._hits[: len(numbers)] += hit
-        numbers[hit] = _NOBODY  # A second answer, or an edit, is not a second hit.
+        numbers[hit] = _NOBODY  # A restored answer is not a second hit.
 
     def save(self) -> State:
         return {

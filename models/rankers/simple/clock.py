@@ -21,9 +21,11 @@ class Clock:
 
     def date(self, fact: Fact) -> float:
         """When the fact counts: at its own time, unless it is an answer over `MAX_AHEAD` ahead."""
+        if isinstance(fact, Answered | Withdrawn) and fact.edit:
+            return self._redated.get((fact.question_id, fact.answer_id), fact.at)
         if isinstance(fact, Withdrawn):
             return self._redated.pop((fact.question_id, fact.answer_id), fact.at)
-        if isinstance(fact, Asked | Answered):
+        if isinstance(fact, Asked | Answered) and not fact.edit:
             self._latest.append(fact.at)
             # Too few posts can't outvote a wrong one, so they don't bind the future.
             floor = [self._now] if len(self._latest) == POSTS else []

@@ -8,7 +8,7 @@ from askwho.models.profiles.records import KEPT_ANSWERS, MAX_TALLIES
 from askwho.shared.contracts.facts import Asked, Commented, Described, Withdrawn
 from askwho.shared.text import document
 from askwho.shared.time_units import HOUR
-from tests.models.forum import START, YEAR, about, answer
+from tests.models.forum import START, YEAR, about, answer, withdrawal
 
 NOW = START + YEAR
 
@@ -22,10 +22,6 @@ def profiles_after(facts):
 
 def answered(at, question_id, text, user_id="ann", **fields):
     return answer(Asked(at, question_id, "asker", text, **fields), user_id, at)
-
-
-def withdrawal(fact):
-    return Withdrawn(fact.at, fact.question_id, fact.user_id, fact.answer_id, fact.question.tags)
 
 
 def case(profiles, text, user_id="ann", question_id="new"):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from askwho.models.evaluation.baselines.registry import FITTED
 from askwho.models.rankers.registry import SERVED, make_ranker
+from askwho.models.topics.topic_model import TopicModel
 from askwho.shared.contracts.facts import (
     Answered,
     Asked,
@@ -27,7 +28,7 @@ from askwho.shared.store.snapshots import pack
 from askwho.shared.text import document
 from askwho.shared.time_units import HOUR
 from tests.models import forum
-from tests.models.forum import START, SUBJECTS, YEAR, answer
+from tests.models.forum import START, SUBJECTS, YEAR, answer, withdrawal
 
 THREADS = 400
 NOW = START + THREADS * HOUR
@@ -61,10 +62,6 @@ def played(name):
 def asking(subject, question_id="new", at=NOW, **fields):
     asked = forum.question(at, question_id, subject, **fields)
     return replace(asked, document=forum.profiled(THREADS)[1].annotate(asked.document))
-
-
-def withdrawal(fact):
-    return Withdrawn(fact.at, fact.question_id, fact.user_id, fact.answer_id, fact.question.tags)
 
 
 def evidence_of(ranking, user_id):
@@ -218,6 +215,86 @@ def test_a_withdrawn_answer_is_evidence_for_nobody(ranker):
 def test_an_edited_question_is_ranked_again(ranker):
     first, second = ranker.apply([asking("oven"), asking("harp", edit=True)])
     assert (first.tags, second.tags) == (("oven",), ("harp",))
+
+
+@pytest.mark.parametrize("question_id", ["q0", "q200", "q399", "shared"])
+def test_edits_that_change_nothing_count_for_nothing(name, question_id):
+    """The oldest answers are no longer kept in full, and a newcomer has only this one."""
+    asked = asking("oven", "shared")
+    thread = [asked, answer(asked, "newcomer"), answer(asked, "oven-novice")]
+    edits = forum.edit([*history(), *thread], question_id, NOW + HOUR) * 10
+    rankings = []
+    for facts in (thread, thread + edits):
+        topic_model = forum.restored(TopicModel(), forum.profiled(THREADS)[1].save())
+        ranker = forum.restored(new(name), played(name)[1])
+        ranker.apply(forum.annotated(topic_model, facts))
+        later = [ranker.ask(asking(subject, at=NOW + 2 * HOUR)) for subject in SUBJECTS]
+        # These bring a round of training into use.
+        rankings.append(later + ranker.apply(forum.threads(60, first=THREADS + 3)))
+    for plain, edited in zip(*rankings, strict=True):
+        assert edited.users[:3] == plain.users[:3]
+        for user_id, row in zip(plain.users, plain.evidence, strict=True):
+            other = evidence_of(edited, user_id)
+            assert other["chance"] == pytest.approx(row["chance"], rel=0.03, abs=1e-4)
+            for field in ("answers", "accepted", "idle", "shared_tags"):
+                assert other[field] == row[field]
+
+
+def test_an_edit_replaces_the_text_and_tags(name, ranker):
+    asked = asking("vase", "moved")
+    thread = [asked, answer(asked, "newcomer")]
+    ranker.apply(thread + forum.edit(thread, "moved", NOW + HOUR, asking("drum").document))
+    old, now = (ranker.ask(asking(subject, at=NOW + 2 * HOUR)) for subject in ("vase", "drum"))
+    assert (old.cited, now.cited) == ([], ["moved"])
+    assert [evidence_of(ranking, "newcomer")["shared_tags"] for ranking in (old, now)] == [0, 1]
+    assert evidence_of(now, "newcomer")["answers"] == 1
+    if name in ("tags", "bm25"):
+        assert now.users[0] == "newcomer" != old.users[0]
+
+
+def test_an_edit_can_make_a_question_private(ranker):
+    asked = asking("vase", "hidden")
+    answered = answer(asked, "oven-expert")
+    private = replace(answered, public=False, edit=True)
+    ranker.apply([asked, answered, withdrawal(answered, edit=True), private])
+    ranking = ranker.ask(asking("vase", at=NOW + HOUR))
+    assert not ranking.cited
+    assert not ranking.evidence["shared_tags"].any()
+
+
+def test_an_edit_of_an_answer_never_seen_counts_once(ranker):
+    asked = asking("oven", "unseen")
+    ranker.apply(forum.edit([asked, answer(asked, "newcomer")], "unseen", NOW) * 3)
+    assert evidence_of(ranker.ask(asking("oven")), "newcomer")["answers"] == 1
+    assert "newcomer" in ranker.people()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_missing_answers_texts_and_topics_are_tolerated_at_any_time(name, seed):
+    random, facts = Random(seed), []
+
+    def damaged(post):
+        return random.choice([post, Document(), replace(post, packed_topics=b"")])
+
+    for fact in history()[:900]:
+        if isinstance(fact, Asked):
+            facts.append(replace(fact, document=damaged(fact.document)))
+        elif isinstance(fact, Answered):
+            fact = replace(fact, question=damaged(fact.question), answer=damaged(fact.answer))
+            blanked = [withdrawal(fact, edit=True), replace(fact, question=Document(), edit=True)]
+            facts += random.choice([[fact], [fact], [fact, *blanked], blanked, [withdrawal(fact)]])
+        else:
+            facts.append(fact)
+    ranker = new(name)
+    for ranking in ranker.apply(facts):
+        assert_sound(ranking)
+    assert forum.restored(new(name), ranker.save()).ask(asking("oven")).users
+
+
+def test_withdrawing_an_answer_never_seen_takes_nothing(ranker):
+    before = ranker.ask(asking("oven"))
+    ranker.apply([Withdrawn(NOW, "q399", "oven-expert", "a?", ("oven",))] * 100)
+    assert ranker.ask(asking("oven")).users == before.users
 
 
 @pytest.mark.parametrize("at", [-8e9, 0.0, NOW + 10 * YEAR])

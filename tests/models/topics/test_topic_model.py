@@ -95,6 +95,23 @@ def test_a_withdrawn_answer_leaves_the_mix(topic_model):
     assert topic_model.person("newcomer") is None
 
 
+def test_edits_that_change_nothing_leave_the_state_as_it_was(topic_model):
+    asked = forum.question(START, "edited", "oven")
+    thread = [asked, forum.answer(asked, "newcomer"), forum.answer(asked, "oven-expert")]
+    topic_model.apply([*thread, forum.answer(asked, "latecomer")])
+    before = pack(topic_model.save())
+    edits = forum.edit(thread, "edited", START) * 10
+    assert len(annotated(topic_model, edits)) == len(edits)
+    assert pack(topic_model.save()) == before
+
+
+def test_an_edit_replaces_its_part_of_a_persons_mix(topic_model):
+    asked = forum.question(START, "edited", "oven")
+    thread = [asked, forum.answer(asked, "newcomer")]
+    topic_model.apply(thread + forum.edit(thread, "edited", START, about("harp")))
+    assert topic_model.person("newcomer").mix == mix(topic_model, "harp").tolist()
+
+
 def test_forgetting_leaves_no_id(topic_model):
     assert forum.holds(topic_model.save(), "oven-expert")
     topic_model.forget("oven-expert")
