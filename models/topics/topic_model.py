@@ -55,6 +55,8 @@ class PersonTopics(NamedTuple):
 class TopicModel(Model[list[Fact]]):
     """Adds topics to facts. `apply` returns, for each fact, the facts that replace it."""
 
+    state_version = 1
+
     def __init__(self, seed: int = 0) -> None:
         self._topics = OnlineLda(seed)
         self._clusters = Clusters(seed)

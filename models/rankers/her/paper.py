@@ -43,4 +43,5 @@ class _PaperObjective(Objective):
 class PaperHER(HER):
     """Additive fusion, binary cross-entropy, 4 random negatives an answer, and no prior."""
 
+    state_version = 1
     objective = _PaperObjective

@@ -42,6 +42,7 @@ _CPU_BATCH, _GPU_BATCH = 128, 1024
 class HER(Ranker):
     """Hierarchical Expert Recommendation, as a learned correction to a hand-set score."""
 
+    state_version = 1
     objective = Objective
 
     def __init__(self, seed: int = 0, device: str = "auto") -> None:

@@ -36,6 +36,8 @@ LONGEST_INTERVAL = 8192
 class Domains(ArchiveRanker):
     """Needs no more of a question than a few keywords."""
 
+    state_version = 1
+
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
         super().__init__(seed, device)
         self._learned = nothing_learned()

@@ -33,6 +33,8 @@ class _Cluster:
 class NearestClusters(ScoringRanker):
     """Like-minded members of the nearest clusters, by reputation, votes and accepted answers."""
 
+    state_version = 1
+
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
         super().__init__(seed, device)
         self._rows = np.zeros(1, _ROW)  # By profile number; a mix has unit length, or is zero.

@@ -27,6 +27,8 @@ _COUNT_BITS = 8
 class BM25(ArchiveRanker):
     """Finds the nearest answered questions by BM25, and sums their scores for each answerer."""
 
+    state_version = 1
+
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
         super().__init__(seed, device)
         # For each term, in rising order: a question's serial, and in the low bits the count.

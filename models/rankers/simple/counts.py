@@ -17,16 +17,20 @@ TAG_CANDIDATES = 128
 class Popular(ScoringRanker):
     """Whoever has answered most."""
 
+    state_version = 1
     half_life = inf
 
 
 class Recent(ScoringRanker):
     """Whoever has answered most in the last weeks."""
 
+    state_version = 1
+
 
 class Tags(ScoringRanker):
     """Whoever has the largest shares of the last months' answers under the question's tags."""
 
+    state_version = 1
     half_life = 90 * DAY
 
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
