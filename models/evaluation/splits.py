@@ -18,7 +18,7 @@ class QuestionOutcome:
     question: Asked
     place: int
     answerers: list[str] = field(default_factory=list)
-    """Those whose answers stand, the first first."""
+    """Those whose answers were not withdrawn, the earliest first."""
     accepted: str | None = None
 
 
@@ -40,7 +40,7 @@ class TemporalSplit:
         self.judged = outcomes[start:]
         self.answered = [outcome for outcome in self.judged if outcome.answerers]
         self.answerers = {user for outcome in outcomes for user in outcome.answerers}
-        """Everyone with an answer standing, of any time."""
+        """Everyone with an answer that was not withdrawn, of any time."""
         if not self.answerers:
             raise AskwhoError(
                 f"nothing to evaluate: none of the {total:,} questions has an answer "
@@ -67,7 +67,7 @@ class TemporalSplit:
 
 def _outcomes(facts: Sequence[Fact]) -> list[QuestionOutcome]:
     outcomes: dict[str, QuestionOutcome] = {}
-    # For each question, the author and the accepts of each answer that stands.
+    # For each question, the author and the accepts of each live answer.
     answers: dict[str, dict[str, tuple[str, int]]] = defaultdict(dict)
     for index, fact in enumerate(facts):
         if isinstance(fact, Asked) and not fact.edit:
@@ -80,7 +80,7 @@ def _outcomes(facts: Sequence[Fact]) -> list[QuestionOutcome]:
             user, accepts = answers[fact.question_id][fact.answer_id]
             answers[fact.question_id][fact.answer_id] = (user, accepts + fact.accepts)
     for question_id, outcome in outcomes.items():
-        standing = answers[question_id].values()
-        outcome.answerers = list(dict.fromkeys(user for user, _ in standing))
-        outcome.accepted = next((user for user, accepts in standing if accepts > 0), None)
+        live = answers[question_id].values()
+        outcome.answerers = list(dict.fromkeys(user for user, _ in live))
+        outcome.accepted = next((user for user, accepts in live if accepts > 0), None)
     return list(outcomes.values())

@@ -29,7 +29,7 @@ class Meanings(NamedTuple):
     """Sorted."""
     vectors: NDArray[np.float32] = np.zeros((0, AXES), np.float32)
     counts: NDArray[np.float32] = np.zeros(0, np.float32)
-    """How many questions stand behind each vector. They decay at each refit."""
+    """How many questions each vector was learned from. They decay at each refit."""
 
     @classmethod
     def load(cls, state: State) -> "Meanings":

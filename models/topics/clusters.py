@@ -31,7 +31,6 @@ STEP = 0.03
 # With more answers a mix is broad, and would drag every centre to the middle.
 _FOCUSED = 4
 
-
 Point = dict[Hashable, float]
 """A value for each topic, in the form that river takes."""
 
@@ -85,6 +84,7 @@ class Clusters:
         if is_far and len(centres) < MAX_CLUSTERS:
             cluster = self._open(point)
         elif answers <= _FOCUSED:
+            # river calls the step size `halflife`.
             self._kmeans.mutate({"halflife": STEP / answers**2})
             self._kmeans.learn_one(point)
             centres[cluster].update(_unit(centres[cluster].values()))

@@ -54,7 +54,7 @@ class Topics:
 def update(
     statistics: Floats, corpus: list[BagOfWords], questions: int, seed: tuple[int, int]
 ) -> Floats:
-    """Move topics that stand for a number of `questions` towards the latest, in `corpus`."""
+    """Move topics learned from a number of `questions` towards the latest, in `corpus`."""
     model = _model(statistics.shape[1], np.random.RandomState(np.random.MT19937(seed)))
     if statistics.any():
         # gensim's random start, near 1, stays in as noise: it parts topics that have become alike.

@@ -25,7 +25,7 @@ from askwho.shared.contracts.facts import (
 RECENT_ANSWERS = 32
 """A person's mix is the mean of the questions of this many of their latest answers."""
 MAX_PEOPLE = 100_000
-"""Past this many, whoever has gone longest without answering is let go."""
+"""Past this many, whoever has gone longest without answering is evicted."""
 
 
 class TopicTerms(NamedTuple):

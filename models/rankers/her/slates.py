@@ -56,7 +56,7 @@ class Slates:
         self._candidates = Candidates(self.profiles)
 
     def featurise(self, question: Asked) -> Featurised:
-        """Changes nothing."""
+        """Retrieve a question's candidates and compute their features. Changes nothing."""
         bag = self.profiles.lexicon.bag(question.document)
         return self.featurise_candidates(question, self._candidates.find(question, bag), bag)
 

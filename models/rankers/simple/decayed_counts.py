@@ -62,7 +62,7 @@ class DecayedCounts:
         return np.fromiter(map(self._weights.get, users, repeat(-inf)), np.float64, len(users))
 
     def shares(self, users: Sequence[str]) -> NDArray[np.float64]:
-        """Each person's part of the whole, which must not be empty."""
+        """Each person's share of the total, which must not be empty."""
         return np.exp2(self.weights(users) - self._total)
 
     def save(self) -> State:

@@ -55,17 +55,17 @@ def test_idle_counts_any_post_and_no_withdrawn_one():
 
 
 def test_evidence_stays_true_under_answers_and_withdrawals_in_any_order():
-    random, profiles, standing = Random(0), Profiles(), []
+    random, profiles, live = Random(0), Profiles(), []
     subjects = [f"subject{letter}" for letter in "abcdefghijklmnopqrst"]
     for step in range(1500):
-        if standing and random.random() < (0.35 if step < 900 else 0.75):
-            profiles.apply(withdrawal(standing.pop(random.randrange(len(standing)))))
+        if live and random.random() < (0.35 if step < 900 else 0.75):
+            profiles.apply(withdrawal(live.pop(random.randrange(len(live)))))
         else:
             text = about(random.choice(subjects), step)
             at, user_id = START + random.random() * YEAR, random.choice(["ann", "bob"])
-            standing.append(answered(at, f"q{step}", text, user_id))
-            profiles.apply(standing[-1])
-        subject, hers = random.choice(subjects), [f for f in standing if f.user_id == "ann"]
+            live.append(answered(at, f"q{step}", text, user_id))
+            profiles.apply(live[-1])
+        subject, hers = random.choice(subjects), [f for f in live if f.user_id == "ann"]
         alike = {fact.question_id for fact in hers if fact.question.tags == (subject,)}
         row, cited = case(profiles, about(subject))
         assert (row["answers"], row["shared_tags"]) == (len(hers), bool(alike))

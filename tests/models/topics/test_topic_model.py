@@ -126,7 +126,7 @@ def test_a_tag_is_known_by_its_term_alone():
     assert pack(one.save()) == pack(other.save())
 
 
-def test_the_longest_silent_person_is_let_go(topic_model, monkeypatch):
+def test_the_longest_silent_person_is_evicted(topic_model, monkeypatch):
     people = list(topic_model.people())
     monkeypatch.setattr(topic_model_module, "MAX_PEOPLE", len(people))
     topic_model.apply([forum.answer(forum.question(START, "q", "oven"), "newcomer")])
