@@ -9,6 +9,12 @@ from askwho.models.topics.mixes import Floats
 TERMS_PER_QUESTION = 32
 SCALE = 0.4
 """Brings a typical TF-IDF weight to about one occurrence."""
+MIN_WEIGHT = 8.0
+"""A lighter question is scaled up to this.
+
+Spread over all topics, less would vanish in the rounding guard of gensim's inference, and a short
+question would get an even mix and teach nothing.
+"""
 
 Terms = NDArray[np.uint32]
 Columns = NDArray[np.intp]
@@ -40,4 +46,6 @@ def select(terms: Terms, vocabulary: Terms, idf: Floats) -> tuple[Columns, Float
                 columns[index], weights[index] = columns[index - 1], weights[index - 1]
                 index -= 1
             columns[index], weights[index] = column, weight
+    if weights[0]:
+        weights *= np.float32(max(MIN_WEIGHT / weights.sum(), 1.0))
     return columns, weights

@@ -155,6 +155,14 @@ def test_poor_text_gives_topics_or_none_but_no_error(text, has_topics):
     assert bool(last.question.packed_topics) == has_topics
 
 
+def test_questions_of_one_common_word_get_a_topic_for_each():
+    posts, topic_model = [document(f"tune {word}", None) for word in SUBJECTS[:3]], TopicModel()
+    topic_model.apply([Asked(START, f"q{n}", None, posts[n % 3]) for n in range(150)])
+    mixes = [topic_model.annotate(post).topics for post in posts]
+    assert min(mix.max() for mix in mixes) > 0.3
+    assert len({mix.argmax() for mix in mixes}) == 3
+
+
 def test_an_edit_is_annotated_but_teaches_nothing(topic_model):
     before = topic_model.save()["topics"]["seen"]
     [[edit]] = topic_model.apply([replace(forum.question(START, "q1", "oven"), edit=True)])
