@@ -1,4 +1,4 @@
-"""A community's facts, cut in time into those to learn from and those to be judged on."""
+"""Splits a community's facts in time: the first 80% of questions train, and the rest are judged."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,17 +8,17 @@ from askwho.shared.contracts.facts import Answered, Asked, Fact, Judged, Withdra
 from askwho.shared.errors import AskwhoError
 
 MIN_ANSWERED = 10
-STARS = 10
+BUSIEST = 10
 
 
 @dataclass(slots=True)
 class QuestionOutcome:
-    """A question, its place among the facts, and what came of it in the end."""
+    """A question, its index among the facts, and what came of it in the end."""
 
     question: Asked
     place: int
     answerers: list[str] = field(default_factory=list)
-    """Those whose answers stand, the first first."""
+    """Those whose answers were not withdrawn, the earliest first."""
     accepted: str | None = None
 
 
@@ -40,7 +40,7 @@ class TemporalSplit:
         self.judged = outcomes[start:]
         self.answered = [outcome for outcome in self.judged if outcome.answerers]
         self.answerers = {user for outcome in outcomes for user in outcome.answerers}
-        """Everyone with an answer standing, of any time."""
+        """Everyone with an answer that was not withdrawn, of any time."""
         if not self.answerers:
             raise AskwhoError(
                 f"nothing to evaluate: none of the {total:,} questions has an answer "
@@ -54,33 +54,33 @@ class TemporalSplit:
 
     @property
     def split(self) -> int:
-        """The place of the first judged question. Models may be fitted on all that is before it."""
+        """The index of the first judged question. Models may be fitted on all that is before it."""
         return self.judged[0].place
 
     def answer_counts(self) -> Counter[str]:
         """How many of the judged questions each person answered."""
         return Counter(user for outcome in self.answered for user in outcome.answerers)
 
-    def stars(self) -> set[str]:
-        return {user for user, _ in self.answer_counts().most_common(STARS)}
+    def busiest(self) -> set[str]:
+        return {user for user, _ in self.answer_counts().most_common(BUSIEST)}
 
 
 def _outcomes(facts: Sequence[Fact]) -> list[QuestionOutcome]:
     outcomes: dict[str, QuestionOutcome] = {}
-    # For each question, the author and the accepts of each answer that stands.
+    # For each question, the author and the accepts of each live answer.
     answers: dict[str, dict[str, tuple[str, int]]] = defaultdict(dict)
-    for place, fact in enumerate(facts):
+    for index, fact in enumerate(facts):
         if isinstance(fact, Asked) and not fact.edit:
-            outcomes[fact.question_id] = QuestionOutcome(fact, place)
+            outcomes[fact.question_id] = QuestionOutcome(fact, index)
         elif isinstance(fact, Answered):
-            answers[fact.question_id][fact.answer_id] = (fact.user_id, 0)
-        elif isinstance(fact, Withdrawn):
+            answers[fact.question_id].setdefault(fact.answer_id, (fact.user_id, 0))
+        elif isinstance(fact, Withdrawn) and not fact.edit:
             answers[fact.question_id].pop(fact.answer_id, None)
         elif isinstance(fact, Judged) and fact.answer_id in answers[fact.question_id]:
             user, accepts = answers[fact.question_id][fact.answer_id]
             answers[fact.question_id][fact.answer_id] = (user, accepts + fact.accepts)
     for question_id, outcome in outcomes.items():
-        standing = answers[question_id].values()
-        outcome.answerers = list(dict.fromkeys(user for user, _ in standing))
-        outcome.accepted = next((user for user, accepts in standing if accepts > 0), None)
+        live = answers[question_id].values()
+        outcome.answerers = list(dict.fromkeys(user for user, _ in live))
+        outcome.accepted = next((user for user, accepts in live if accepts > 0), None)
     return list(outcomes.values())

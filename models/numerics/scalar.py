@@ -1,55 +1,35 @@
-"""Arithmetic in float32 for inner loops. Powers and logarithms are good to a part in 500."""
+"""Single-precision arithmetic for compiled inner loops: exponential decay and dot products."""
 
+import math
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from askwho.models.numerics.tables import in_place
+from askwho.models.numerics.jit import kernel
 
-F: Any = np.float32
-"""Keeps a sum in single precision: numba widens it at any plain number."""
-whole: Any = np.int64
-"""Given a literal or a narrower integer, numba would compile the function called again."""
-LOG2_E = F(np.log2(np.e))
-
-
-@in_place
-def exp2(power: float) -> float:
-    power = min(max(F(power), F(-60)), F(60))
-    whole = np.floor(power)
-    part = power - whole
-    scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    value: float = scale * (F(1) + part * (F(0.6958) + part * (F(0.2251) + part * F(0.0791))))
-    return value
+f32: Any = np.float32
+"""A cast that keeps a sum in single precision: numba widens it at any plain number."""
+i64: Any = np.int64
+"""A cast for arguments. For a literal or a narrower integer, numba would compile again."""
+_MAX_POWER = f32(40)
 
 
-@in_place
-def log2(value: float) -> float:
-    """Of a positive value."""
-    bits = F(value).view(np.int32)
-    part = F(np.int32(bits & 0x7FFFFF)) * F(2.0**-23)
-    bend = part * (F(1) - part) * (F(0.4229) - F(0.1564) * part)
-    power: float = F(np.int32(bits - 0x3F800000)) * F(2.0**-23) + bend
-    return power
+@kernel
+def bounded_exp(power: float) -> float:
+    """`exp`, kept clear of infinity and of denormal numbers, which are slow."""
+    return math.exp(min(max(f32(power), -_MAX_POWER), _MAX_POWER))
 
 
-@in_place
-def fade(days: float, half_life: float) -> float:
-    """What is left after so long. A post dated in the future is as faint as an old one."""
-    return exp2(-abs(F(days)) / F(half_life))
+@kernel
+def decay(days: float, half_life: float) -> float:
+    """What is left of 1 after so long. A post dated in the future decays as an old one does."""
+    return bounded_exp(-abs(f32(days)) * (f32(math.log(2)) / f32(half_life)))
 
 
-@in_place
+@kernel
 def dot(one: NDArray[np.float32], other: NDArray[np.float32]) -> float:
-    total: float = F(0)
+    total: float = f32(0)
     for axis in range(len(one)):
         total += one[axis] * other[axis]
     return total
-
-
-@in_place
-def lowest_bit(bits: int) -> tuple[np.uint64, int]:
-    """The place of the lowest bit that is set, and the bits without it."""
-    return np.uint64(trailing_zeros(bits)), bits & (bits - 1)  # type: ignore[call-arg]

@@ -1,4 +1,4 @@
-"""The profiler's model: what questions are about, and what each person answers."""
+"""The profiler's model: LDA topic mixes for questions and people, and clusters of people."""
 
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from askwho.models.core.model import Model, State
-from askwho.models.numerics.tables import compiled
+from askwho.models.numerics.jit import compiled
 from askwho.models.topics.clusters import NO_CLUSTER, Clusters
-from askwho.models.topics.lda import TOPICS, Floats
+from askwho.models.topics.mixes import TOPICS, Floats
 from askwho.models.topics.online_lda import OnlineLda
 from askwho.shared.contracts.facts import (
     Answered,
@@ -24,8 +24,8 @@ from askwho.shared.contracts.facts import (
 
 RECENT_ANSWERS = 32
 """A person's mix is the mean of the questions of this many of their latest answers."""
-MOST_PEOPLE = 100_000
-"""Past this many, whoever has gone longest without answering is let go."""
+MAX_PEOPLE = 100_000
+"""Past this many, whoever has gone longest without answering is evicted."""
 
 
 class TopicTerms(NamedTuple):
@@ -54,6 +54,8 @@ class PersonTopics(NamedTuple):
 
 class TopicModel(Model[list[Fact]]):
     """Adds topics to facts. `apply` returns, for each fact, the facts that replace it."""
+
+    state_version = 1
 
     def __init__(self, seed: int = 0) -> None:
         self._topics = OnlineLda(seed)
@@ -116,8 +118,11 @@ class TopicModel(Model[list[Fact]]):
             return [asked]
         if isinstance(fact, Answered):
             answered = replace(fact, question=self.annotate(fact.question))
+            if fact.edit:
+                self._edit(answered)
+                return [answered]
             return [answered, *self._add(answered)]
-        if isinstance(fact, Withdrawn):
+        if isinstance(fact, Withdrawn) and not fact.edit:
             return [fact, *self._withdraw(fact)]
         return [fact]
 
@@ -129,25 +134,35 @@ class TopicModel(Model[list[Fact]]):
         mixes[_key(fact)] = fact.question.packed_topics
         if len(mixes) > RECENT_ANSWERS:
             del mixes[next(iter(mixes))]
-        if len(self._answers) > MOST_PEOPLE:
+        if len(self._answers) > MAX_PEOPLE:
             self.forget(next(iter(self._answers)))
-        return self._place(fact.at, fact.user_id)
+        return self._assign(fact.at, fact.user_id)
+
+    def _edit(self, fact: Answered) -> None:
+        """Replace one answer's mix.
+
+        No `Profiled` follows, since rankers would take it for activity. They learn of the person's
+        new mix with the next answer.
+        """
+        mixes = self._answers.get(fact.user_id, {})
+        if _key(fact) in mixes and fact.question.packed_topics:
+            mixes[_key(fact)] = fact.question.packed_topics
 
     def _withdraw(self, fact: Withdrawn) -> list[Fact]:
         mixes = self._answers.get(fact.user_id, {})
         if mixes.pop(_key(fact), None) is None:
             return []
         if mixes:
-            return self._place(fact.at, fact.user_id)
+            return self._assign(fact.at, fact.user_id)
         self.forget(fact.user_id)
         return [Profiled(fact.at, fact.user_id, b"", NO_CLUSTER)]
 
-    def _place(self, at: float, user_id: str) -> list[Fact]:
+    def _assign(self, at: float, user_id: str) -> list[Fact]:
         mix = self._mix(user_id)
-        cluster = self._clusters.place(user_id, mix, len(self._answers[user_id]))
+        cluster = self._clusters.assign(user_id, mix, len(self._answers[user_id]))
         if self._clusters.due:
             mixes = {user_id: self._mix(user_id) for user_id in self._answers}
-            self._clusters.found(mixes)
+            self._clusters.initialise(mixes)
             return [
                 Profiled(at, user_id, mix.tobytes(), self._clusters.cluster_of(user_id))
                 for user_id, mix in mixes.items()

@@ -4,15 +4,19 @@ from functools import cache
 from itertools import chain
 from random import Random
 
+from msgspec.structs import replace
+
 from askwho.models.topics.topic_model import TopicModel
-from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged
+from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged, Withdrawn
 from askwho.shared.store.snapshots import pack, unpack
 from askwho.shared.text import document
+from askwho.shared.time_units import DAY, HOUR
 
 SUBJECTS = ("oven", "bike", "tent", "harp", "kiln", "loom", "sail", "lens")
+TWIN_TAGS = "plumless", "buckeroo"
+"""Two tags with the same `term`."""
 START = 1.6e9
-HOUR = 3600.0
-YEAR = 365 * 24 * HOUR
+YEAR = 365 * DAY
 
 
 def about(subject, seed=0, tags=True):
@@ -39,6 +43,25 @@ def answer(asked, user_id, at=None):
     )
 
 
+def withdrawal(fact, edit=False):
+    ids = fact.question_id, fact.user_id, fact.answer_id
+    return Withdrawn(fact.at, *ids, fact.question.tags, edit)
+
+
+def edit(facts, question_id, at, text=None):
+    """What the fact extractor gives when one of these questions is edited, maybe to a new text."""
+    thread = [fact for fact in facts if getattr(fact, "question_id", None) == question_id]
+    answers = [fact for fact in thread if isinstance(fact, Answered)]
+    judged = [replace(fact, at=at) for fact in thread if isinstance(fact, Judged)]
+    return [
+        *(replace(fact, accepts=-fact.accepts, votes=-fact.votes) for fact in judged),
+        *(withdrawal(fact, edit=True) for fact in answers),
+        replace(thread[0], at=at, document=text or thread[0].document, edit=True),
+        *(replace(fact, question=text or fact.question, edit=True) for fact in answers),
+        *judged,
+    ]
+
+
 def threads(count, subjects=SUBJECTS, first=0):
     """Each subject's `-expert` answers most of its questions, and its `-novice` the rest."""
     random, facts = Random(first), []
@@ -55,15 +78,30 @@ def threads(count, subjects=SUBJECTS, first=0):
     return facts
 
 
-def annotated(interests, facts):
-    return list(chain.from_iterable(interests.apply(facts)))
+def annotated(topic_model, facts):
+    return list(chain.from_iterable(topic_model.apply(facts)))
 
 
 @cache
 def profiled(count):
     """The facts of so many threads as a scorer gets them, and the model that annotated them."""
-    interests = TopicModel()
-    return annotated(interests, threads(count)), interests
+    topic_model = TopicModel()
+    return annotated(topic_model, threads(count)), topic_model
+
+
+def retagged(facts, tag):
+    """The facts with one tag in place of `oven`."""
+
+    def swap(post):
+        return replace(post, tags=tuple(tag if old == "oven" else old for old in post.tags))
+
+    fields = {Asked: "document", Answered: "question"}
+    return [
+        replace(fact, **{name: swap(getattr(fact, name))})
+        if (name := fields.get(type(fact)))
+        else fact
+        for fact in facts
+    ]
 
 
 def restored(model, state):

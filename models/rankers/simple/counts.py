@@ -1,4 +1,4 @@
-"""Rankers that only count answers."""
+"""The `popular`, `recent` and `tags` rankers, which rank by exponentially decayed answer counts."""
 
 from math import inf
 
@@ -8,6 +8,7 @@ from askwho.models.core.model import State
 from askwho.models.rankers.simple.base import Scores, ScoringRanker, distinct
 from askwho.models.rankers.simple.decayed_counts import DecayedCounts
 from askwho.shared.contracts.facts import Answered, Asked, Fact, Withdrawn
+from askwho.shared.text import term
 from askwho.shared.time_units import DAY
 
 TAG_CANDIDATES = 128
@@ -16,51 +17,58 @@ TAG_CANDIDATES = 128
 class Popular(ScoringRanker):
     """Whoever has answered most."""
 
+    state_version = 1
     half_life = inf
 
 
 class Recent(ScoringRanker):
     """Whoever has answered most in the last weeks."""
 
+    state_version = 1
+
 
 class Tags(ScoringRanker):
     """Whoever has the largest shares of the last months' answers under the question's tags."""
 
+    state_version = 1
     half_life = 90 * DAY
 
     def __init__(self, seed: int = 0, device: str = "auto") -> None:
         super().__init__(seed, device)
-        self._tags: dict[str, DecayedCounts] = {}
+        self._tags: dict[int, DecayedCounts] = {}  # by the term of each tag
 
-    def _prefer(self, question: Asked, others: list[str]) -> tuple[list[str], list[Scores]]:
-        tallies = [tally for tag in question.document.tags if (tally := self._tags.get(tag))]
-        users = distinct(others, *(tally.leaders(TAG_CANDIDATES) for tally in tallies))
-        return users, [sum((tally.shares(users) for tally in tallies), np.zeros(len(users)))]
+    def _score_candidates(
+        self, question: Asked, others: list[str]
+    ) -> tuple[list[str], list[Scores]]:
+        known = (self._tags.get(term(tag)) for tag in question.document.tags)
+        by_tag = [counts for counts in known if counts]
+        users = distinct(others, *(counts.leaders(TAG_CANDIDATES) for counts in by_tag))
+        return users, [sum((counts.shares(users) for counts in by_tag), np.zeros(len(users)))]
 
     def _learn(self, fact: Fact) -> None:
         super()._learn(fact)
         if isinstance(fact, Answered):
             for tag in fact.question.tags:
-                self._tally(tag).add(fact.user_id, fact.at)
+                self._counts(term(tag)).add(fact.user_id, fact.at)
         elif isinstance(fact, Withdrawn):
             for tag in fact.tags:
-                self._tally(tag).withdraw(fact.user_id, fact.at)
+                self._counts(term(tag)).withdraw(fact.user_id, fact.at)
 
     def forget(self, user_id: str) -> None:
         super().forget(user_id)
-        for tally in self._tags.values():
-            tally.forget(user_id)
+        for counts in self._tags.values():
+            counts.forget(user_id)
 
     def save(self) -> State:
-        tags = [[tag, tally.save()] for tag, tally in self._tags.items() if tally]
+        tags = [[tag, counts.save()] for tag, counts in self._tags.items() if counts]
         return super().save() | {"tags": tags}
 
     def load(self, state: State) -> None:
         super().load(state)
-        for tag, tally in state["tags"]:
-            self._tally(tag).load(tally)
+        for tag, counts in state["tags"]:
+            self._counts(tag).load(counts)
 
-    def _tally(self, tag: str) -> DecayedCounts:
+    def _counts(self, tag: int) -> DecayedCounts:
         if tag not in self._tags:
             self._tags[tag] = DecayedCounts(self.half_life)
         return self._tags[tag]

@@ -7,7 +7,8 @@ from askwho.models.profiles.people import Profiles
 from askwho.models.profiles.records import KEPT_ANSWERS, MAX_TALLIES
 from askwho.shared.contracts.facts import Asked, Commented, Described, Withdrawn
 from askwho.shared.text import document
-from tests.models.forum import HOUR, START, YEAR, about, answer
+from askwho.shared.time_units import HOUR
+from tests.models.forum import START, YEAR, about, answer, withdrawal
 
 NOW = START + YEAR
 
@@ -23,15 +24,11 @@ def answered(at, question_id, text, user_id="ann", **fields):
     return answer(Asked(at, question_id, "asker", text, **fields), user_id, at)
 
 
-def withdrawal(fact):
-    return Withdrawn(fact.at, fact.question_id, fact.user_id, fact.answer_id, fact.question.tags)
-
-
 def case(profiles, text, user_id="ann", question_id="new"):
     """One person's evidence, and the questions cited for them."""
     ranking = profiles.ranking(Asked(NOW, question_id, None, text), [user_id], [0.5])
     row = ranking.evidence[0]
-    return row, [ranking.cited[place] for place in row["similar"] if place >= 0]
+    return row, [ranking.cited[index] for index in row["similar"] if index >= 0]
 
 
 def test_the_closest_questions_are_cited_and_distant_ones_are_not():
@@ -58,17 +55,17 @@ def test_idle_counts_any_post_and_no_withdrawn_one():
 
 
 def test_evidence_stays_true_under_answers_and_withdrawals_in_any_order():
-    random, profiles, standing = Random(0), Profiles(), []
+    random, profiles, live = Random(0), Profiles(), []
     subjects = [f"subject{letter}" for letter in "abcdefghijklmnopqrst"]
     for step in range(1500):
-        if standing and random.random() < (0.35 if step < 900 else 0.75):
-            profiles.apply(withdrawal(standing.pop(random.randrange(len(standing)))))
+        if live and random.random() < (0.35 if step < 900 else 0.75):
+            profiles.apply(withdrawal(live.pop(random.randrange(len(live)))))
         else:
             text = about(random.choice(subjects), step)
             at, user_id = START + random.random() * YEAR, random.choice(["ann", "bob"])
-            standing.append(answered(at, f"q{step}", text, user_id))
-            profiles.apply(standing[-1])
-        subject, hers = random.choice(subjects), [f for f in standing if f.user_id == "ann"]
+            live.append(answered(at, f"q{step}", text, user_id))
+            profiles.apply(live[-1])
+        subject, hers = random.choice(subjects), [f for f in live if f.user_id == "ann"]
         alike = {fact.question_id for fact in hers if fact.question.tags == (subject,)}
         row, cited = case(profiles, about(subject))
         assert (row["answers"], row["shared_tags"]) == (len(hers), bool(alike))
@@ -100,8 +97,8 @@ def test_a_persons_room_is_capped_and_is_reused_once_they_are_forgotten():
 
     profiles = Profiles()
     room = flood("ann")
-    helper = profiles.helpers[profiles.persons["helper"][profiles.number("ann")]]
-    assert (helper["kept_size"], helper["tally_size"]) == (KEPT_ANSWERS, MAX_TALLIES)
+    answerer = profiles.answerers[profiles.persons["answerer"][profiles.number("ann")]]
+    assert (answerer["kept_size"], answerer["tally_size"]) == (KEPT_ANSWERS, MAX_TALLIES)
     assert case(profiles, document(None, None, ["kept"]))[0]["shared_tags"]
     profiles.forget("ann")
     assert not profiles.save()["tallies"]["rows"].any()

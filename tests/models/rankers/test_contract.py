@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from askwho.models.rankers.registry import FITTED, SERVED, make_ranker
+from askwho.models.evaluation.baselines.registry import FITTED
+from askwho.models.rankers.registry import SERVED, make_ranker
+from askwho.models.topics.topic_model import TopicModel
 from askwho.shared.contracts.facts import (
     Answered,
     Asked,
@@ -22,9 +24,11 @@ from askwho.shared.contracts.facts import (
 )
 from askwho.shared.contracts.rankings import DEPTH
 from askwho.shared.errors import AskwhoError
+from askwho.shared.store.snapshots import pack
 from askwho.shared.text import document
+from askwho.shared.time_units import HOUR
 from tests.models import forum
-from tests.models.forum import HOUR, START, SUBJECTS, YEAR, answer
+from tests.models.forum import START, SUBJECTS, YEAR, answer, withdrawal
 
 THREADS = 400
 NOW = START + THREADS * HOUR
@@ -60,19 +64,15 @@ def asking(subject, question_id="new", at=NOW, **fields):
     return replace(asked, document=forum.profiled(THREADS)[1].annotate(asked.document))
 
 
-def withdrawal(fact):
-    return Withdrawn(fact.at, fact.question_id, fact.user_id, fact.answer_id, fact.question.tags)
-
-
 def evidence_of(ranking, user_id):
     return ranking.evidence[ranking.users.index(user_id)]
 
 
 def assert_sound(ranking):
-    chances = ranking.evidence["chance"]
-    assert len(set(ranking.users)) == len(ranking.users) == len(chances) <= DEPTH
-    assert ((chances >= 0) & (chances <= 1)).all()
-    assert (np.diff(chances) <= 0).all()
+    probabilities = ranking.evidence["chance"]
+    assert len(set(ranking.users)) == len(ranking.users) == len(probabilities) <= DEPTH
+    assert ((probabilities >= 0) & (probabilities <= 1)).all()
+    assert (np.diff(probabilities) <= 0).all()
     assert (ranking.evidence["idle"] >= 0).all()
 
 
@@ -149,6 +149,16 @@ def test_forgetting_leaves_no_id(name, ranker):
     assert all("bike-expert" not in ranking.users for ranking in later)
 
 
+def test_a_tag_is_known_by_its_term_alone(name):
+    one, other = new(name), new(name)
+    for ranker, tag in zip((one, other), forum.TWIN_TAGS, strict=True):
+        facts = forum.retagged(history()[:500], tag)
+        gone = next(f for f in facts if isinstance(f, Answered) and f.question.tags == (tag,))
+        ranker.apply([*facts, withdrawal(gone)])
+        assert not forum.holds(ranker.save(), tag)
+    assert pack(one.save()) == pack(other.save())
+
+
 def test_only_the_audience_is_ranked_and_all_of_it(ranker):
     private = asking("oven", audience=("staff", "board"))
     assert ranker.ask(private).users == []
@@ -175,7 +185,7 @@ def test_evidence_is_true(ranker):
         assert row["answers"] == len(theirs)
         assert row["accepted"] == (len(theirs) if user_id.endswith("expert") else 0)
         assert row["shared_tags"] == any(fact.question.tags == ("tent",) for fact in theirs)
-        cited = {ranking.cited[place] for place in row["similar"] if place >= 0}
+        cited = {ranking.cited[index] for index in row["similar"] if index >= 0}
         assert cited <= {fact.question_id for fact in theirs}
     assert evidence_of(ranking, "tent-expert")["similar"][0] >= 0
 
@@ -188,7 +198,7 @@ def test_a_private_question_is_never_evidence(ranker):
     assert not ranking.evidence["shared_tags"].any()
 
 
-def test_a_withdrawn_answer_speaks_for_nobody(ranker):
+def test_a_withdrawn_answer_is_evidence_for_nobody(ranker):
     asked, again = asking("vase", "gone"), asking("vase", at=NOW + HOUR)
     answers = [answer(asked, "oven-expert"), answer(asked, "newcomer")]
     before = evidence_of(ranker.ask(again), "oven-expert")["answers"]
@@ -205,6 +215,86 @@ def test_a_withdrawn_answer_speaks_for_nobody(ranker):
 def test_an_edited_question_is_ranked_again(ranker):
     first, second = ranker.apply([asking("oven"), asking("harp", edit=True)])
     assert (first.tags, second.tags) == (("oven",), ("harp",))
+
+
+@pytest.mark.parametrize("question_id", ["q0", "q200", "q399", "shared"])
+def test_edits_that_change_nothing_count_for_nothing(name, question_id):
+    """The oldest answers are no longer kept in full, and a newcomer has only this one."""
+    asked = asking("oven", "shared")
+    thread = [asked, answer(asked, "newcomer"), answer(asked, "oven-novice")]
+    edits = forum.edit([*history(), *thread], question_id, NOW + HOUR) * 10
+    rankings = []
+    for facts in (thread, thread + edits):
+        topic_model = forum.restored(TopicModel(), forum.profiled(THREADS)[1].save())
+        ranker = forum.restored(new(name), played(name)[1])
+        ranker.apply(forum.annotated(topic_model, facts))
+        later = [ranker.ask(asking(subject, at=NOW + 2 * HOUR)) for subject in SUBJECTS]
+        # These bring a round of training into use.
+        rankings.append(later + ranker.apply(forum.threads(60, first=THREADS + 3)))
+    for plain, edited in zip(*rankings, strict=True):
+        assert edited.users[:3] == plain.users[:3]
+        for user_id, row in zip(plain.users, plain.evidence, strict=True):
+            other = evidence_of(edited, user_id)
+            assert other["chance"] == pytest.approx(row["chance"], rel=0.03, abs=1e-4)
+            for field in ("answers", "accepted", "idle", "shared_tags"):
+                assert other[field] == row[field]
+
+
+def test_an_edit_replaces_the_text_and_tags(name, ranker):
+    asked = asking("vase", "moved")
+    thread = [asked, answer(asked, "newcomer")]
+    ranker.apply(thread + forum.edit(thread, "moved", NOW + HOUR, asking("drum").document))
+    old, now = (ranker.ask(asking(subject, at=NOW + 2 * HOUR)) for subject in ("vase", "drum"))
+    assert (old.cited, now.cited) == ([], ["moved"])
+    assert [evidence_of(ranking, "newcomer")["shared_tags"] for ranking in (old, now)] == [0, 1]
+    assert evidence_of(now, "newcomer")["answers"] == 1
+    if name in ("tags", "bm25"):
+        assert now.users[0] == "newcomer" != old.users[0]
+
+
+def test_an_edit_can_make_a_question_private(ranker):
+    asked = asking("vase", "hidden")
+    answered = answer(asked, "oven-expert")
+    private = replace(answered, public=False, edit=True)
+    ranker.apply([asked, answered, withdrawal(answered, edit=True), private])
+    ranking = ranker.ask(asking("vase", at=NOW + HOUR))
+    assert not ranking.cited
+    assert not ranking.evidence["shared_tags"].any()
+
+
+def test_an_edit_of_an_answer_never_seen_counts_once(ranker):
+    asked = asking("oven", "unseen")
+    ranker.apply(forum.edit([asked, answer(asked, "newcomer")], "unseen", NOW) * 3)
+    assert evidence_of(ranker.ask(asking("oven")), "newcomer")["answers"] == 1
+    assert "newcomer" in ranker.people()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_missing_answers_texts_and_topics_are_tolerated_at_any_time(name, seed):
+    random, facts = Random(seed), []
+
+    def damaged(post):
+        return random.choice([post, Document(), replace(post, packed_topics=b"")])
+
+    for fact in history()[:900]:
+        if isinstance(fact, Asked):
+            facts.append(replace(fact, document=damaged(fact.document)))
+        elif isinstance(fact, Answered):
+            fact = replace(fact, question=damaged(fact.question), answer=damaged(fact.answer))
+            blanked = [withdrawal(fact, edit=True), replace(fact, question=Document(), edit=True)]
+            facts += random.choice([[fact], [fact], [fact, *blanked], blanked, [withdrawal(fact)]])
+        else:
+            facts.append(fact)
+    ranker = new(name)
+    for ranking in ranker.apply(facts):
+        assert_sound(ranking)
+    assert forum.restored(new(name), ranker.save()).ask(asking("oven")).users
+
+
+def test_withdrawing_an_answer_never_seen_takes_nothing(ranker):
+    before = ranker.ask(asking("oven"))
+    ranker.apply([Withdrawn(NOW, "q399", "oven-expert", "a?", ("oven",))] * 100)
+    assert ranker.ask(asking("oven")).users == before.users
 
 
 @pytest.mark.parametrize("at", [-8e9, 0.0, NOW + 10 * YEAR])
@@ -262,7 +352,7 @@ def test_facts_about_strangers_are_harmless(ranker):
 
 
 def test_a_wrong_name_is_refused_with_the_right_ones():
-    with pytest.raises(AskwhoError, match="'hre' is not a model; choose one of her, her-paper"):
+    with pytest.raises(AskwhoError, match=r"'hre' is not a model .*; choose one of her, her-paper"):
         make_ranker("hre")
     with pytest.raises(AskwhoError, match="`askwho evaluate` alone"):
         make_ranker(FITTED[0])
