@@ -110,7 +110,7 @@ class Judge:
 
 
 def _calibration(rankings: Sequence[Ranking], answerers: list[list[str]]) -> Reliability:
-    probabilities = [p for ranking in rankings for p in ranking.evidence["chance"][:TOP]]
+    probabilities = [p for ranking in rankings for p in ranking.evidence["probability"][:TOP]]
     answered = [
         user in users
         for ranking, users in zip(rankings, answerers, strict=True)

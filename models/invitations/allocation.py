@@ -107,7 +107,7 @@ class _WaveCandidates:
         self._allowed_silence = allowed_silence
         self._users, self._evidence = ranking.users, ranking.evidence
         self.probabilities: list[float] = (
-            self._evidence["chance"].astype(np.float64).round(6).tolist()
+            self._evidence["probability"].astype(np.float64).round(6).tolist()
         )
         self.refusals: dict[str, str] = {}
         self.last_value = 0.0

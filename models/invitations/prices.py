@@ -88,8 +88,8 @@ def _solve(
     gains: NDArray[np.float64],
     probabilities: NDArray[np.float64],
 ) -> NDArray[np.float32]:
-    """Work back from midnight. Each past offer comes again with its chance, and is taken if it
-    beats the price: what the invitation would gain if it were kept."""
+    """Work back from midnight. Each past offer comes again with its probability, and is taken
+    if it beats the price: what the invitation would gain if it were kept."""
     table = np.zeros((people, _STEPS, _SLOTS), np.float32)
     prices = np.zeros((people, _SLOTS), np.float32)
     offer = 0

@@ -73,7 +73,7 @@ def fill_evidence(
     answers: Records,
     tallies: Records,
 ) -> None:
-    """Fill an `EVIDENCE` row but for `chance`, and give two rows of `answers` to cite, or -1.
+    """Fill an `EVIDENCE` row but for `probability`, and give two rows of `answers` to cite, or -1.
 
     Where there is one to cite, `similar` is 0 until `ranking` numbers it.
     """

@@ -107,7 +107,7 @@ class Profiles:
         cited = evidence.gather(
             self.tables, numbers, self.question_record(question, bag), bag.keys, rows
         )
-        rows["chance"] = probabilities
+        rows["probability"] = probabilities
         return evidence.ranking(question, list(users), rows, self.questions[cited])
 
     def question_record(self, question: Asked, bag: Bag) -> Row:

@@ -67,7 +67,7 @@ def _write_rankings(batch: "RankingBatch", file: BinaryIO | None) -> None:
     for ranked in batch.ranked:
         if file and not ranked.edit:
             ranking = ranked.ranking
-            scores = ranking.evidence["chance"].astype(float).round(6).tolist()
+            scores = ranking.evidence["probability"].astype(float).round(6).tolist()
             line = {
                 "community": batch.community,
                 "question_id": ranking.question_id,

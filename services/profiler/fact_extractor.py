@@ -74,15 +74,15 @@ class FactExtractor:
         current = self._contributions(among)
         emitted_revision, self._revision = self._revision, self._current_revision()
         facts: list[Fact] = []
+        edited: set[str] = set()
         for user_id in list(self._emitted if among is None else among):
             emitted, now = self._emitted.get(user_id), current.get(user_id)
             if emitted and (now is None or now[:4] != emitted[:4]):
                 facts += self._judged(at, user_id, emitted, -emitted.accepts, -emitted.votes)
-                facts.append(
-                    Withdrawn(
-                        emitted.at, self._question_id, user_id, emitted.answer_id, emitted.tags
-                    )
-                )
+                is_edit = now is not None and now.answer_id == emitted.answer_id
+                taken_back = self._question_id, user_id, emitted.answer_id, emitted.tags
+                facts.append(Withdrawn(emitted.at, *taken_back, edit=is_edit))
+                edited |= {user_id} if is_edit else set()
                 del self._emitted[user_id]
         question = self.thread.question
         if question is None or self._revision is None:
@@ -96,7 +96,7 @@ class FactExtractor:
                     at, user_id, now, now.accepts - emitted.accepts, now.votes - emitted.votes
                 )
             else:
-                facts.append(self._answered(question, user_id, now))
+                facts.append(self._answered(question, user_id, now, user_id in edited))
                 facts += self._judged(at, user_id, now, now.accepts, now.votes)
             self._emitted[user_id] = now
         return facts
@@ -142,7 +142,9 @@ class FactExtractor:
             self._document = (question.revision, document)
         return self._document[1]
 
-    def _answered(self, question: Post, user_id: str, contribution: _Contribution) -> Answered:
+    def _answered(
+        self, question: Post, user_id: str, contribution: _Contribution, edit: bool
+    ) -> Answered:
         return Answered(
             at=contribution.at,
             question_id=self._question_id,
@@ -153,6 +155,7 @@ class FactExtractor:
             question=self._read(question),
             answer=text.document(None, self.thread.answers[contribution.answer_id].body),
             public=not question.audience,
+            edit=edit,
         )
 
     def _judged(

@@ -71,7 +71,7 @@ class QueryService:
         experts = [
             StoredExpert(
                 ranking.users[place],
-                round(ranking.evidence["chance"].item(place), 4),
+                round(ranking.evidence["probability"].item(place), 4),
                 list(reasons(ranking, place, not query.audience)),
             )
             for place in places

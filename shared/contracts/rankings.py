@@ -8,7 +8,7 @@ DEPTH = 100
 
 EVIDENCE = np.dtype(
     [
-        ("chance", "<f4"),  # that this person answers, given that someone does
+        ("probability", "<f4"),  # that this person answers, given that someone does
         ("answers", "<u4"),  # how many they have given
         ("accepted", "<u4"),  # how many of those were accepted
         ("idle", "<f4"),  # seconds from their last post to the question; inf if they have none

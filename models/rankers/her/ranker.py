@@ -163,7 +163,7 @@ class HER(Ranker):
         ):
             rows = rows[: len(slate.numbers)]
             evidence = evidence.take(rows)
-            evidence["chance"] = probability[: len(rows)]
+            evidence["probability"] = probability[: len(rows)]
             users = [ids[number] for number in slate.numbers.take(rows).tolist()]
             rankings.append(ranking(question, users, evidence, cited.take(rows, 0)))
         return rankings

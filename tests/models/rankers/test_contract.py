@@ -69,7 +69,7 @@ def evidence_of(ranking, user_id):
 
 
 def assert_sound(ranking):
-    probabilities = ranking.evidence["chance"]
+    probabilities = ranking.evidence["probability"]
     assert len(set(ranking.users)) == len(ranking.users) == len(probabilities) <= DEPTH
     assert ((probabilities >= 0) & (probabilities <= 1)).all()
     assert (np.diff(probabilities) <= 0).all()
@@ -81,7 +81,7 @@ def assert_alike(ours, theirs):
     pairs = list(zip(ours, theirs, strict=True))
     assert np.mean([one.users[:3] == other.users[:3] for one, other in pairs]) >= 0.99
     for one, other in pairs:
-        assert one.evidence["chance"] == pytest.approx(other.evidence["chance"], abs=1e-3)
+        assert one.evidence["probability"] == pytest.approx(other.evidence["probability"], abs=1e-3)
 
 
 def test_ranks_each_question_soundly_and_never_its_asker(name):
@@ -235,7 +235,7 @@ def test_edits_that_change_nothing_count_for_nothing(name, question_id):
         assert edited.users[:3] == plain.users[:3]
         for user_id, row in zip(plain.users, plain.evidence, strict=True):
             other = evidence_of(edited, user_id)
-            assert other["chance"] == pytest.approx(row["chance"], rel=0.03, abs=1e-4)
+            assert other["probability"] == pytest.approx(row["probability"], rel=0.03, abs=1e-4)
             for field in ("answers", "accepted", "idle", "shared_tags"):
                 assert other[field] == row[field]
 

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from askwho import Recommender
 from askwho.services.core.batching import batched
 from askwho.services.jobs.replay import profile, scratch_context
 from askwho.services.profiler.service import Profiler
@@ -12,7 +13,7 @@ from askwho.shared import text
 from askwho.shared.contracts.events import parse_event
 from askwho.shared.contracts.facts import Answered, Asked, Commented, Judged, Removed, Withdrawn
 from askwho.shared.settings import Settings
-from tests.support.forum import DAY, HOUR, NOON, answer, event, question, stamp
+from tests.support.forum import DAY, HOUR, NOON, answer, event, question, regulars, stamp
 
 
 def facts_of(events):
@@ -140,3 +141,25 @@ def test_an_edit_of_the_url_tells_the_models_nothing():
     thread = [question("1", NOON), answer("1", NOON + 1, "ann")]
     edit = question("1", NOON, url="https://forum.example/t/1", updated_at=stamp(NOON + 5))
     assert facts_of([*thread, edit]) == facts_of(thread)
+
+
+def test_edits_of_a_question_leave_its_answerers_odds_alone():
+    def scores(edits):
+        with Recommender(clock="event") as recommender:
+            recommender.learn([*regulars(NOON), question("1", NOON), answer("1", NOON + 1, "fay")])
+            recommender.learn(edits)
+            return {
+                e.user_id: e.score for e in recommender.ask("How do I tune kafka?", limit=9).experts
+            }
+
+    edits = [
+        question(
+            "1",
+            NOON,
+            body="." * n,
+            url=f"https://forum.example/{n}",
+            updated_at=stamp(NOON + 2 + n / 99),
+        )
+        for n in range(10)
+    ]
+    assert scores(edits) == pytest.approx(scores([]), rel=0.05)

@@ -37,7 +37,7 @@ def ask(ranker, at, text):
 
 
 def probability_of(ranking, user_id):
-    return ranking.evidence["chance"][ranking.users.index(user_id)]
+    return ranking.evidence["probability"][ranking.users.index(user_id)]
 
 
 def played(facts, model=HER, seed=0):
