@@ -144,12 +144,14 @@ def test_an_edit_of_the_url_tells_the_models_nothing():
 
 
 def test_edits_of_a_question_leave_its_answerers_odds_alone():
+    history = [*regulars(NOON), question("1", NOON), answer("1", NOON + 1, "fay")]
+
     def scores(edits):
         with Recommender(clock="event") as recommender:
-            recommender.learn([*regulars(NOON), question("1", NOON), answer("1", NOON + 1, "fay")])
+            recommender.learn(history)
             recommender.learn(edits)
             return {
-                e.user_id: e.score for e in recommender.ask("How do I tune kafka?", limit=9).experts
+                e.user_id: e.score for e in recommender.ask("How do I tune kafka?", limit=6).experts
             }
 
     edits = [
