@@ -27,9 +27,9 @@ Accept = Callable[[list[Event]], Awaitable[None]]
 PAIRING_SECONDS = 1.0
 
 
-def webhook_routes(settings: Settings, accept: Accept, memory: NoteStore) -> list[web.RouteDef]:
+def webhook_routes(settings: Settings, accept: Accept, store: NoteStore) -> list[web.RouteDef]:
     """`accept` must return only once the events are durable."""
-    receiver = _Receiver(settings, accept, memory)
+    receiver = _Receiver(settings, accept, store)
     return [
         web.post("/webhooks/discourse", receiver.from_discourse),
         web.post("/webhooks/github", receiver.from_github),
@@ -37,14 +37,14 @@ def webhook_routes(settings: Settings, accept: Accept, memory: NoteStore) -> lis
 
 
 class _Receiver:
-    def __init__(self, settings: Settings, accept: Accept, notes: NoteStore) -> None:
+    def __init__(self, settings: Settings, accept: Accept, store: NoteStore) -> None:
         self._settings = settings
         self._accept = accept
-        self._notes = notes
-        self._turn = asyncio.Lock()
+        self._store = store
+        self._lock = asyncio.Lock()
         self._new_topics = Pairing[discourse.DiscoursePayload](PAIRING_SECONDS)
         key, user = settings.discourse_api_key, settings.discourse_api_user
-        client = DiscourseClient(settings.discourse_url, key, user, patient=False)
+        client = DiscourseClient(settings.discourse_url, key, user, retries=False)
         self._look_up = client.category if settings.discourse_url else None
 
     async def from_discourse(self, request: web.Request) -> web.Response:
@@ -58,7 +58,7 @@ class _Receiver:
             return await self._deliver_discourse(name, payload)
         # A question is routed on its first event, so that should have both the tags, which are in
         # `topic_created`, and the text, which is in `post_created`.
-        async with self._new_topics.meet(topic_id, payload) as other:
+        async with self._new_topics.join(topic_id, payload) as other:
             if other and (post := payload.post or other.post):
                 name = "post_created"
                 payload = discourse.DiscoursePayload(topic=payload.topic or other.topic, post=post)
@@ -87,15 +87,15 @@ class _Receiver:
         self, translate: Callable[[NoteCache, datetime], list[Event]]
     ) -> web.Response:
         # One at a time, since each delivery reads notes that the one before may have changed.
-        async with self._turn:
-            memory = NoteCache(self._notes, self._settings.community)
+        async with self._lock:
+            notes = NoteCache(self._store, self._settings.community)
             try:
-                events = await asyncio.to_thread(translate, memory, datetime.now(UTC))
+                events = await asyncio.to_thread(translate, notes, datetime.now(UTC))
             except (InvalidEventError, OverflowError) as error:
                 raise web.HTTPBadRequest(text=str(error)) from None
             if events:
                 await self._accept(events)
-            await asyncio.to_thread(memory.commit)
+            await asyncio.to_thread(notes.commit)
         return _received(len(events))
 
     async def _signed_body(self, request: web.Request, setting: str, header: str) -> bytes:

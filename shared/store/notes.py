@@ -1,4 +1,4 @@
-"""What sources remember between requests. Erasure doesn't look here: keep people out of it."""
+"""The `notes` table: connectors' state between requests. Erasure doesn't look here."""
 
 from sqlalchemy import func, select
 

@@ -1,4 +1,4 @@
-"""Makes events out of other systems' records, under the same limits as any other event."""
+"""Builds and validates events from a connector's fields."""
 
 import re
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""What is remembered about a forum between one request and the next."""
+"""Typed access to the notes that connectors store between requests, written on commit."""
 
 from typing import Protocol, TypeVar
 

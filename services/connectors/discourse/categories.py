@@ -27,16 +27,16 @@ class _Note(Struct):
 
 
 class Categories:
-    """The forum's word, from a webhook or `look_up`, outranks the operator's list of public ones.
+    """What a webhook or `look_up` says overrides `discourse_public_categories`.
 
     When a category loses readers, the edits that withdraw its questions gather in `withdrawals`.
     """
 
     def __init__(
-        self, memory: NoteCache, public: Collection[int], look_up: LookUp | None, now: datetime
+        self, notes: NoteCache, public: Collection[int], look_up: LookUp | None, now: datetime
     ) -> None:
         self.withdrawals: list[Event] = []
-        self._memory = memory
+        self._notes = notes
         self._public = public
         self._look_up = look_up
         self._now = now
@@ -44,7 +44,7 @@ class Categories:
     def audience(self, category_id: int | None) -> Audience:
         if category_id is None:
             return NOBODY
-        note = self._memory.get(f"{_NOTES}{category_id}", _Note)
+        note = self._notes.get(f"{_NOTES}{category_id}", _Note)
         known = note.audience if note else None
         if self._look_up and (note is None or self._now - note.checked_at > _TRUSTED_FOR):
             try:
@@ -67,16 +67,16 @@ class Categories:
         return NOBODY
 
     def learn(self, category_id: int, audience: Audience) -> None:
-        memory = self._memory
-        before = memory.get(f"{_NOTES}{category_id}", _Note)
-        memory.put(f"{_NOTES}{category_id}", _Note(audience, self._now))
+        notes = self._notes
+        before = notes.get(f"{_NOTES}{category_id}", _Note)
+        notes.put(f"{_NOTES}{category_id}", _Note(audience, self._now))
         if not audience or (before and before.audience == audience):
             return
-        for topic_id, topic in memory.find(TOPIC_NOTES, TopicNote).items():
+        for topic_id, topic in notes.find(TOPIC_NOTES, TopicNote).items():
             if topic.category_id == category_id and is_wider(topic.audience, audience):
                 version = version_after(self._now, topic.version)
-                self.withdrawals.append(withdrawal(memory.community, topic_id, self._now, version))
-                memory.put(
+                self.withdrawals.append(withdrawal(notes.community, topic_id, self._now, version))
+                notes.put(
                     TOPIC_NOTES + topic_id, TopicNote(category_id, NOBODY, topic.hidden, version)
                 )
 

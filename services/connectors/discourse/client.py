@@ -12,13 +12,14 @@ from urllib3.exceptions import HTTPError
 from askwho.services.connectors.core.read_stats import one_line
 from askwho.services.connectors.discourse.payloads import Category
 from askwho.shared.errors import AskwhoError
+from askwho.shared.time_units import HOUR
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
-_MAX_WAIT_SECONDS = 3600
+_MAX_WAIT_SECONDS = HOUR
 _MAX_WAITS = 20
 _REFUSED = (403, 404, 410)
 
@@ -32,20 +33,20 @@ class _CategoryView(msgspec.Struct):
 
 
 class DiscourseClient:
-    """An impatient client makes one short attempt, for a caller that has a deadline."""
+    """Without `retries` it makes one short attempt, for a caller that has a deadline."""
 
-    def __init__(self, url: str, key: str = "", user: str = "", *, patient: bool = True) -> None:
+    def __init__(self, url: str, key: str = "", user: str = "", *, retries: bool = True) -> None:
         self.url = url.rstrip("/")
         self.user = user if key else None
-        self._patient = patient
+        self._retries = retries
         headers = {"Accept": "application/json", "User-Agent": "askwho"}
         if key:
             headers |= {"Api-Key": key, "Api-Username": user}
         self._pool = urllib3.PoolManager(
             headers=headers | urllib3.make_headers(accept_encoding=True),
-            timeout=60 if patient else 4,
+            timeout=60 if retries else 4,
             retries=urllib3.Retry(
-                total=4 if patient else 0,
+                total=4 if retries else 0,
                 backoff_factor=0.5,
                 status_forcelist=(500, 502, 503, 504),
                 raise_on_status=False,
@@ -87,7 +88,7 @@ class DiscourseClient:
                 raise AskwhoError(one_line(f"can't reach {url}: {cause}")) from None
             if target := reply.get_redirect_location():
                 raise AskwhoError(one_line(f"{url} redirects to {target}: use the forum's own URL"))
-            if reply.status != 429 or not self._patient:
+            if reply.status != 429 or not self._retries:
                 break
             _wait(reply.headers.get("Retry-After", ""))
         return reply.status, body

@@ -197,7 +197,7 @@ class _Crawler:
             posts |= {post.id: post for post in more.post_stream.posts}
         topic.post_stream.posts = sorted(posts.values(), key=lambda post: post.post_number)
         for post in topic.post_stream.posts:
-            if not post.is_spoken:
+            if not post.is_ordinary:
                 post.cooked = post.raw = None
         return topic
 
@@ -207,10 +207,10 @@ def _with_changes(download: Download, before: Download) -> Download:
     posts = {post.id: post for post in stream.posts}
     deleted, rejudged = set(before.deleted_posts), set(before.rejudged_posts)
     for old in before.topic.post_stream.posts:
-        if old.post_number == 1 or not old.is_spoken:
+        if old.post_number == 1 or not old.is_ordinary:
             continue
         new = posts.get(old.id)
-        if (not new.is_spoken or new.is_removed) if new else old.id not in stream.stream:
+        if (not new.is_ordinary or new.is_removed) if new else old.id not in stream.stream:
             deleted.add(old.id)
         elif new and bool(new.accepted_answer) != bool(old.accepted_answer):
             rejudged.add(old.id)

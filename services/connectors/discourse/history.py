@@ -73,8 +73,8 @@ class TopicReader:
             self._stats.bad(name, error)
             return []
 
-    def finish(self, memory: NoteCache | None) -> Iterator[Event]:
-        """The people of all the topics read. `memory` learns where each topic lies."""
+    def finish(self, notes: NoteCache | None) -> Iterator[Event]:
+        """The people of all the topics read. `notes` learns where each topic lies."""
         for post in self._first_posts.values():
             yield from self._translate.author(post)
         for user_id, at in self._suspended.items():
@@ -85,12 +85,12 @@ class TopicReader:
                 "name the public ones in discourse_public_categories",
                 ", ".join(map(str, unknown)),
             )
-        if memory and self._topics:
-            known = memory.find(TOPIC_NOTES, TopicNote)
+        if notes and self._topics:
+            known = notes.find(TOPIC_NOTES, TopicNote)
             for topic_id, note in self._topics.items():
                 if topic_id not in known or not known[topic_id].is_newer_than(note.version):
-                    memory.put(TOPIC_NOTES + topic_id, note)
-            memory.commit()
+                    notes.put(TOPIC_NOTES + topic_id, note)
+            notes.commit()
 
     def _download(self, download: Download) -> Iterator[Event]:
         topic, at, event = download.topic, download.at, self._translate.event
@@ -121,12 +121,12 @@ class TopicReader:
                 continue
             else:
                 yield from self._answer(post, read_at)
-            self._meet(post, read_at)
+            self._record_author(post, read_at)
 
     def _question(
         self, topic: TopicView, post: DiscoursePost, audience: Audience, read_at: datetime | None
     ) -> Iterator[Event]:
-        if not topic.visible or post.hidden or post.is_removed or not post.is_spoken:
+        if not topic.visible or post.hidden or post.is_removed or not post.is_ordinary:
             audience = NOBODY
         # Discourse doesn't say when a topic's title, tags or category last changed.
         version = read_at or post.updated_at
@@ -150,7 +150,7 @@ class TopicReader:
                 post, number, known_by(post.created_at, SCORE_DELAY, read_at)
             )
 
-    def _meet(self, post: DiscoursePost, read_at: datetime | None) -> None:
+    def _record_author(self, post: DiscoursePost, read_at: datetime | None) -> None:
         first = self._first_posts.get(post.user_id)
         if first is None or post.created_at < first.created_at:
             self._translate.author(post)  # A bad name is the fault of this topic, not of `finish`.
@@ -170,7 +170,7 @@ def _reason_to_leave_out_topic(topic: TopicView) -> str | None:
 
 
 def _reason_to_leave_out_reply(post: DiscoursePost) -> str | None:
-    if not post.is_spoken:
+    if not post.is_ordinary:
         return "whispers and notices"
     if is_robot(post.user_id):
         return "robots' replies"

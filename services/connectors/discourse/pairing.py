@@ -1,4 +1,7 @@
-"""Lets two requests that each hold half of something meet."""
+"""Joins Discourse's `topic_created` and `post_created` webhooks into one question.
+
+The first to arrive waits for the other, up to a timeout.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Hashable
@@ -9,15 +12,15 @@ T = TypeVar("T")
 
 
 class Pairing(Generic[T]):
-    def __init__(self, patience: float) -> None:
-        self._patience = patience
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
         self._waiting: dict[Hashable, tuple[T, asyncio.Event]] = {}
 
     @asynccontextmanager
-    async def meet(self, key: Hashable, half: T) -> AsyncIterator[T | None]:
-        """The second to come with a key enters at once, and is given the first one's half.
+    async def join(self, key: Hashable, payload: T) -> AsyncIterator[T | None]:
+        """Yield the other request's payload to the second request with this key, at once.
 
-        The first enters with None, once the second has left or `patience` seconds have passed.
+        Yield None to the first, once the second has finished or `timeout` seconds have passed.
         """
         if key in self._waiting:
             other, done = self._waiting.pop(key)
@@ -26,10 +29,10 @@ class Pairing(Generic[T]):
             finally:
                 done.set()
             return
-        entry = self._waiting[key] = (half, asyncio.Event())
+        entry = self._waiting[key] = (payload, asyncio.Event())
         try:
             with suppress(TimeoutError):
-                await asyncio.wait_for(entry[1].wait(), self._patience)
+                await asyncio.wait_for(entry[1].wait(), self._timeout)
         finally:
             if self._waiting.get(key) is entry:
                 del self._waiting[key]

@@ -11,7 +11,7 @@ Audience = tuple[str, ...]
 REGULAR = "regular"
 _LIKE = 2
 # A reply, and one in staff colours. 3 is a notice such as "closed", and 4 a whisper.
-_SPOKEN_TYPES = (1, 2)
+_ORDINARY_TYPES = (1, 2)
 
 
 class Tag(Struct):
@@ -47,9 +47,9 @@ class DiscoursePost(Struct, kw_only=True):
     category_id: int | None = None
 
     @property
-    def is_spoken(self) -> bool:
+    def is_ordinary(self) -> bool:
         """Whether it is an ordinary post, for all who can read its topic."""
-        return self.post_type in _SPOKEN_TYPES
+        return self.post_type in _ORDINARY_TYPES
 
     @property
     def is_removed(self) -> bool:

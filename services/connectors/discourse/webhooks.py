@@ -89,7 +89,7 @@ def translate(
     name: str,
     payload: DiscoursePayload,
     settings: Settings,
-    memory: NoteCache,
+    notes: NoteCache,
     now: datetime,
     look_up: LookUp | None = None,
 ) -> list[Event]:
@@ -98,8 +98,8 @@ def translate(
         return []
     if getattr(payload, PARTS[name]) is None:
         raise InvalidEventError(f"{name} must have `{PARTS[name]}`")
-    categories = Categories(memory, settings.discourse_public_categories, look_up, now)
-    events = _Delivery(name, settings, memory, categories, now).events(payload)
+    categories = Categories(notes, settings.discourse_public_categories, look_up, now)
+    events = _Delivery(name, settings, notes, categories, now).events(payload)
     return categories.withdrawals + events
 
 
@@ -108,14 +108,14 @@ class _Delivery:
         self,
         name: str,
         settings: Settings,
-        memory: NoteCache,
+        notes: NoteCache,
         categories: Categories,
         now: datetime,
     ) -> None:
         self._name = name
         self._secret = settings.discourse_secret
-        self._translate = Translation(memory.community, settings.discourse_url)
-        self._memory = memory
+        self._translate = Translation(notes.community, settings.discourse_url)
+        self._notes = notes
         self._categories = categories
         self._now = now
 
@@ -178,7 +178,7 @@ class _Delivery:
         note = self._note(post.topic_id)
         if is_robot(post.user_id) and not note:
             return []
-        if post.topic_archetype != REGULAR or not post.is_spoken:
+        if post.topic_archetype != REGULAR or not post.is_ordinary:
             return [self._withdraw(post.topic_id, post.created_at, post.updated_at)] if note else []
         if self._is_removal(post):
             return [self._withdraw(post.topic_id, post.created_at, post.updated_at)]
@@ -195,8 +195,8 @@ class _Delivery:
         events = self._missed_move(post)
         if post.topic_archetype != REGULAR or is_robot(post.user_id):
             return events
-        became_whisper = self._name == "post_edited" and not post.is_spoken
-        if became_whisper or (post.is_spoken and self._is_removal(post)):
+        became_whisper = self._name == "post_edited" and not post.is_ordinary
+        if became_whisper or (post.is_ordinary and self._is_removal(post)):
             ids = {"question_id": post.topic_id, "answer_id": post.id}
             return [*events, self._translate.event("delete", self._now, **ids)]
         return events + self._answer(post) if _is_answer(post) else events
@@ -217,14 +217,14 @@ class _Delivery:
 
     def _like(self, like: _Like) -> Event:
         key = f"discourse/likes/{like.post.id}"
-        marks = self._memory.get(key, list[str]) or []
+        marks = self._notes.get(key, list[str]) or []
         # Tells a repeat from another person's like, without keeping who it was.
         mark = hmac.digest(self._secret.encode(), f"{key}/{like.user.id}".encode(), "sha256").hex()[
             :8
         ]
         if mark not in marks:
             marks.append(mark)
-            self._memory.put(key, marks)
+            self._notes.put(key, marks)
         return self._translate.like(like.post, marks.index(mark) + 1, self._now)
 
     def _user(self, user: _User) -> Event:
@@ -253,21 +253,21 @@ class _Delivery:
     ) -> Event:
         version = self._next_version(topic_id, at, seen)
         self._remember(topic_id, TopicNote(None, NOBODY, hidden, version))
-        return withdrawal(self._memory.community, str(topic_id), at, version)
+        return withdrawal(self._notes.community, str(topic_id), at, version)
 
     def _next_version(self, topic_id: int, *known: datetime | None) -> datetime:
         note = self._note(topic_id)
         return version_after(self._now, note.version if note else None, *known)
 
     def _note(self, topic_id: int) -> TopicNote | None:
-        return self._memory.get(f"{TOPIC_NOTES}{topic_id}", TopicNote)
+        return self._notes.get(f"{TOPIC_NOTES}{topic_id}", TopicNote)
 
     def _remember(self, topic_id: int, note: TopicNote) -> None:
         before = self._note(topic_id)
         if not (before and before.is_newer_than(note.version)):
-            self._memory.put(f"{TOPIC_NOTES}{topic_id}", note)
+            self._notes.put(f"{TOPIC_NOTES}{topic_id}", note)
 
 
 def _is_answer(post: DiscoursePost) -> bool:
-    is_reply = post.post_number > 1 and post.is_spoken and not is_robot(post.user_id)
+    is_reply = post.post_number > 1 and post.is_ordinary and not is_robot(post.user_id)
     return is_reply and post.topic_archetype == REGULAR and not post.hidden

@@ -84,23 +84,23 @@ class _Note(Struct):
     labels: tuple[str, ...] = ()
 
 
-def translate(name: str, payload: GitHubPayload, memory: NoteCache, now: datetime) -> list[Event]:
+def translate(name: str, payload: GitHubPayload, notes: NoteCache, now: datetime) -> list[Event]:
     """The events of one delivery, received at `now`. Raises `InvalidEventError` for a bad one."""
     if name == "org_block" and payload.blocked_user:
         blocked = {
             "user_id": _id(payload.blocked_user.id),
             "suspended": payload.action == "blocked",
         }
-        return [build("user", memory.community, now, **blocked)]
+        return [build("user", notes.community, now, **blocked)]
     if payload.repository is None:
         raise InvalidEventError(f"{name} must have `repository`")
     is_deleted = (name, payload.action) == ("repository", "deleted")
-    events = _withdrawals(payload.repository, is_deleted, memory, now)
+    events = _withdrawals(payload.repository, is_deleted, notes, now)
     if name == "repository":
         return events
     if payload.discussion is None:
         raise InvalidEventError(f"{name} must have `discussion`")
-    thread = _Thread(payload.discussion, payload.repository, memory, now)
+    thread = _Thread(payload.discussion, payload.repository, notes, now)
     if name == "discussion":
         return events + thread.changed(payload)
     if payload.comment is None:
@@ -109,33 +109,33 @@ def translate(name: str, payload: GitHubPayload, memory: NoteCache, now: datetim
 
 
 def _withdrawals(
-    repository: _Repository, is_deleted: bool, memory: NoteCache, now: datetime
+    repository: _Repository, is_deleted: bool, notes: NoteCache, now: datetime
 ) -> list[Event]:
     """Any delivery may be the first to show that a repository is no longer public."""
     key = f"github/repository/{repository.id}"
-    was_public, is_public = memory.get(key, bool), not (repository.private or is_deleted)
+    was_public, is_public = notes.get(key, bool), not (repository.private or is_deleted)
     if was_public != is_public:
-        memory.put(key, is_public)
+        notes.put(key, is_public)
     events = []
-    notes = memory.find(_DISCUSSION_NOTES, _Note) if was_public and not is_public else {}
-    for question_id, note in notes.items():
+    found = notes.find(_DISCUSSION_NOTES, _Note) if was_public and not is_public else {}
+    for question_id, note in found.items():
         if note.repository_id == repository.id and note.is_public:
             note.is_public = False
-            memory.put(_DISCUSSION_NOTES + question_id, note)
-            events.append(withdrawal(memory.community, question_id, now, now))
+            notes.put(_DISCUSSION_NOTES + question_id, note)
+            events.append(withdrawal(notes.community, question_id, now, now))
     return events
 
 
 class _Thread:
     def __init__(
-        self, discussion: _Discussion, repository: _Repository, memory: NoteCache, now: datetime
+        self, discussion: _Discussion, repository: _Repository, notes: NoteCache, now: datetime
     ) -> None:
         self._discussion = discussion
         self._repository = repository
-        self._memory = memory
+        self._notes = notes
         self._now = now
         self._id = _id(discussion.id)
-        self._note = memory.get(_DISCUSSION_NOTES + self._id, _Note) or _Note(repository.id)
+        self._note = notes.get(_DISCUSSION_NOTES + self._id, _Note) or _Note(repository.id)
         self._note.deliveries += 1
         # GitHub's times are whole seconds, and labels often follow a post within the same one.
         self._version = discussion.updated_at + timedelta(microseconds=self._note.deliveries)
@@ -144,7 +144,7 @@ class _Thread:
         if _is_bot(self._discussion.user):
             return []
         events = self._changes(payload)
-        self._memory.put(_DISCUSSION_NOTES + self._id, self._note)
+        self._notes.put(_DISCUSSION_NOTES + self._id, self._note)
         return events
 
     def commented(self, action: str, comment: _Comment) -> list[Event]:
@@ -182,8 +182,8 @@ class _Thread:
         return events + self._question(payload) if payload.action in _EDITS else events
 
     def _transfer(self, moved: _Discussion, to: _Repository) -> list[Event]:
-        thread = _Thread(moved, to, self._memory, self._now)
-        events = _withdrawals(to, False, self._memory, self._now)
+        thread = _Thread(moved, to, self._notes, self._now)
+        events = _withdrawals(to, False, self._notes, self._now)
         events += thread.changed(GitHubPayload("category_changed"))
         if moved.id == self._discussion.id:
             self._note = thread._note
@@ -239,12 +239,10 @@ class _Thread:
         if account is None or (user_id := _person(account)) is None:
             return []
         # With the "@" it can't be taken for a Discourse username, to which messages are sent.
-        return [
-            build("user", self._memory.community, at, user_id=user_id, name=f"@{account.login}")
-        ]
+        return [build("user", self._notes.community, at, user_id=user_id, name=f"@{account.login}")]
 
     def _event(self, kind: str, at: datetime, **fields: Any) -> Event:
-        return build(kind, self._memory.community, at, question_id=self._id, **fields)
+        return build(kind, self._notes.community, at, question_id=self._id, **fields)
 
 
 def _id(number: int) -> str:

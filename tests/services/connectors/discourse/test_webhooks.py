@@ -46,10 +46,10 @@ class Hook:
 
     def send(self, name, /, **body):
         self.now += timedelta(seconds=1)
-        memory = NoteCache(self.notes, "default")
+        notes = NoteCache(self.notes, "default")
         payload = msgspec.convert(body, DiscoursePayload)
-        events = translate(name, payload, self.settings, memory, self.now, self.look_up)
-        memory.commit()
+        events = translate(name, payload, self.settings, notes, self.now, self.look_up)
+        notes.commit()
         self.events += events
         return events
 

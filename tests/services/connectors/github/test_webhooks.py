@@ -33,11 +33,11 @@ class Hook:
 
     def send(self, name, action, **body):
         body = {"action": action, "repository": PUBLIC, "discussion": discussion(), **body}
-        memory = NoteCache(self.notes, "default")
+        notes = NoteCache(self.notes, "default")
         events = translate(
-            name, msgspec.convert(body, GitHubPayload), memory, START + timedelta(days=1)
+            name, msgspec.convert(body, GitHubPayload), notes, START + timedelta(days=1)
         )
-        memory.commit()
+        notes.commit()
         self.events += events
         return threads(self.events).get("github-7")
 
