@@ -49,7 +49,7 @@ def _add_gateway(app: web.Application, context: Context, runtime: Runtime, simul
     from askwho.services.gateway.api import Api
     from askwho.services.gateway.console.api import ConsoleApi
     from askwho.services.gateway.console.pages import page_routes
-    from askwho.services.gateway.webhooks import webhook_routes
+    from askwho.services.gateway.webhooks import add_webhooks
     from askwho.shared.store.notes import Notes
 
     api = Api(context, runtime)
@@ -60,6 +60,6 @@ def _add_gateway(app: web.Application, context: Context, runtime: Runtime, simul
         return respond(description)
 
     app.add_routes(endpoint.route() for endpoint in endpoints)
-    app.add_routes(webhook_routes(context.settings, runtime.accept, Notes(context.database)))
+    add_webhooks(app, context.settings, runtime.accept, Notes(context.database))
     app.add_routes(page_routes())
     app.router.add_get("/openapi.json", describe)

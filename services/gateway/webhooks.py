@@ -2,9 +2,9 @@
 
 import asyncio
 import hmac
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 from typing import TypeVar
 from urllib.parse import parse_qs
 
@@ -12,10 +12,12 @@ import msgspec
 from aiohttp import web
 
 from askwho.services.connectors.core.note_cache import NoteCache, NoteStore
-from askwho.services.connectors.discourse import webhooks as discourse
-from askwho.services.connectors.discourse.client import DiscourseClient
-from askwho.services.connectors.discourse.pairing import Pairing
+from askwho.services.connectors.discourse.payloads import DiscoursePayload
+from askwho.services.connectors.discourse.receiver import DiscourseReceiver
+from askwho.services.connectors.discourse.webhooks import PARTS
 from askwho.services.connectors.github import webhooks as github
+from askwho.services.connectors.github.delivery import Delivery
+from askwho.services.connectors.github.payloads import GitHubPayload
 from askwho.shared.contracts.events import Event
 from askwho.shared.errors import InvalidEventError
 from askwho.shared.settings import Settings
@@ -23,46 +25,39 @@ from askwho.shared.settings import Settings
 T = TypeVar("T")
 Accept = Callable[[list[Event]], Awaitable[None]]
 
-# Discourse queues a new topic's two webhooks together, so they come milliseconds apart.
-PAIRING_SECONDS = 1.0
 
-
-def webhook_routes(settings: Settings, accept: Accept, store: NoteStore) -> list[web.RouteDef]:
+def add_webhooks(
+    app: web.Application, settings: Settings, accept: Accept, store: NoteStore
+) -> None:
     """`accept` must return only once the events are durable."""
-    receiver = _Receiver(settings, accept, store)
-    return [
-        web.post("/webhooks/discourse", receiver.from_discourse),
-        web.post("/webhooks/github", receiver.from_github),
-    ]
+    webhooks = _Webhooks(settings, accept, store)
+    app.router.add_post("/webhooks/discourse", webhooks.from_discourse)
+    app.router.add_post("/webhooks/github", webhooks.from_github)
+    if settings.discourse_secret:
+        app.cleanup_ctx.append(webhooks.rechecking)
 
 
-class _Receiver:
+class _Webhooks:
     def __init__(self, settings: Settings, accept: Accept, store: NoteStore) -> None:
         self._settings = settings
         self._accept = accept
         self._store = store
-        self._lock = asyncio.Lock()
-        self._new_topics = Pairing[discourse.DiscoursePayload](PAIRING_SECONDS)
-        key, user = settings.discourse_api_key, settings.discourse_api_user
-        client = DiscourseClient(settings.discourse_url, key, user, retries=False)
-        self._look_up = client.category if settings.discourse_url else None
+        self._discourse = DiscourseReceiver(settings, accept, store)
+        self._github_lock = asyncio.Lock()
+
+    async def rechecking(self, _: web.Application) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._discourse.run_rechecks())
+        yield
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
 
     async def from_discourse(self, request: web.Request) -> web.Response:
         body = await self._signed_body(request, "discourse_secret", "X-Discourse-Event-Signature")
         name = _header(request, "X-Discourse-Event")
-        if name not in discourse.PARTS:
+        if name not in PARTS:
             return _received(0)
-        payload = _decode(body, discourse.DiscoursePayload)
-        topic_id = _new_topic(name, payload)
-        if topic_id is None:
-            return await self._deliver_discourse(name, payload)
-        # A question is routed on its first event, so that should have both the tags, which are in
-        # `topic_created`, and the text, which is in `post_created`.
-        async with self._new_topics.join(topic_id, payload) as other:
-            if other and (post := payload.post or other.post):
-                name = "post_created"
-                payload = discourse.DiscoursePayload(topic=payload.topic or other.topic, post=post)
-            return await self._deliver_discourse(name, payload)
+        return await _answered(self._discourse.receive(name, _decode(body, DiscoursePayload)))
 
     async def from_github(self, request: web.Request) -> web.Response:
         body = await self._signed_body(request, "github_secret", "X-Hub-Signature-256")
@@ -71,32 +66,19 @@ class _Receiver:
             return _received(0)
         if body.startswith(b"payload="):  # GitHub's default content type is a form.
             body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
-        return await self._deliver(
-            partial(github.translate, name, _decode(body, github.GitHubPayload))
-        )
+        delivery_id = ascii(request.headers.get("X-GitHub-Delivery", "")[:64])[1:-1]
+        return await _answered(self._github(name, _decode(body, GitHubPayload), delivery_id))
 
-    async def _deliver_discourse(
-        self, name: str, payload: discourse.DiscoursePayload
-    ) -> web.Response:
-        translate = partial(
-            discourse.translate, name, payload, self._settings, look_up=self._look_up
-        )
-        return await self._deliver(translate)
-
-    async def _deliver(
-        self, translate: Callable[[NoteCache, datetime], list[Event]]
-    ) -> web.Response:
+    async def _github(self, name: str, payload: GitHubPayload, delivery_id: str) -> int:
         # One at a time, since each delivery reads notes that the one before may have changed.
-        async with self._lock:
+        async with self._github_lock:
             notes = NoteCache(self._store, self._settings.community)
-            try:
-                events = await asyncio.to_thread(translate, notes, datetime.now(UTC))
-            except (InvalidEventError, OverflowError) as error:
-                raise web.HTTPBadRequest(text=str(error)) from None
+            delivery = Delivery(notes, datetime.now(UTC), delivery_id)
+            events = await asyncio.to_thread(github.translate, name, payload, delivery)
             if events:
                 await self._accept(events)
             await asyncio.to_thread(notes.commit)
-        return _received(len(events))
+        return len(events)
 
     async def _signed_body(self, request: web.Request, setting: str, header: str) -> bytes:
         # Never 404 or 410, on which Discourse switches the webhook off.
@@ -111,14 +93,6 @@ class _Receiver:
         return body
 
 
-def _new_topic(name: str, payload: discourse.DiscoursePayload) -> int | None:
-    if name == "topic_created" and payload.topic:
-        return payload.topic.id
-    if name == "post_created" and payload.post and payload.post.post_number == 1:
-        return payload.post.topic_id
-    return None
-
-
 def _header(request: web.Request, name: str) -> str:
     if name not in request.headers:
         raise web.HTTPBadRequest(text=f"{name} is missing")
@@ -130,6 +104,13 @@ def _decode(body: bytes, kind: type[T]) -> T:
         return msgspec.json.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise web.HTTPBadRequest(text=f"can't read the body: {error}") from None
+
+
+async def _answered(delivering: Awaitable[int]) -> web.Response:
+    try:
+        return _received(await delivering)
+    except (InvalidEventError, OverflowError) as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
 
 
 def _received(events: int) -> web.Response:

@@ -1,6 +1,5 @@
 """Detects each source's format from its first bytes, and calls the reader for that format."""
 
-import logging
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Generator, Iterable, Iterator
@@ -14,7 +13,7 @@ from askwho.services.connectors.core.note_cache import NoteCache, NoteStore
 from askwho.services.connectors.core.read_stats import ReadStats, UnrecognisedError
 from askwho.services.connectors.core.scratch import scratch_database
 from askwho.services.connectors.discourse.history import TopicReader
-from askwho.services.connectors.discourse.translation import Translation
+from askwho.services.connectors.discourse.importer import read_forum
 from askwho.services.connectors.files.archives import (
     HEAD_BYTES,
     File,
@@ -33,8 +32,6 @@ from askwho.services.sources.ordering import in_time_order
 from askwho.shared.contracts.events import Event
 from askwho.shared.errors import AskwhoError
 from askwho.shared.settings import Settings
-
-log = logging.getLogger(__name__)
 
 _TOPIC_OR_ARRAY = re.compile(rb'[{,]\s*"post_stream"\s*:|^\[\s*\{')
 # A data frame as one object: its first value is a column or a row, and no second object follows.
@@ -55,8 +52,8 @@ def read(
 
     Everything is read before this returns, so a source that is missing, empty, truncated or
     unrecognised raises `AskwhoError` here. Bad rows are logged, skipped and counted in `stats`;
-    without one, the iterator raises `AskwhoError` for them after its last event. `notes` learns
-    the category of each Discourse topic, which the webhooks need if that category turns private.
+    without one, the iterator raises `AskwhoError` for them after its last event. With a
+    deployment's `notes`, a Discourse gives only what that lacks, and its topics' places are noted.
     """
     sources = [fspath(path) for path in ([paths] if isinstance(paths, (str, PathLike)) else paths)]
     counts = stats or ReadStats()
@@ -90,17 +87,17 @@ class _Reader:
     ) -> None:
         self._settings = settings
         self._date_order = date_order
-        self._memory = None if notes is None else NoteCache(notes, settings.community)
+        self._notes = NoteCache(notes, settings.community)
         self._stats = stats
-        self._saved = TopicReader(Translation(settings.community, settings.discourse_url), stats)
+        self._saved = TopicReader.for_files(settings, self._notes, stats)
 
     def events(self, sources: list[str], tables: dump.Dump) -> Iterator[Event]:
         for source in sources:
             is_url = source.lower().startswith(("http://", "https://"))
             yield from self._forum(source) if is_url else self._files(source, tables)
         yield from tables.finish()
-        yield from self._saved.finish(self._memory)
-        if not self._stats.events:
+        yield from self._saved.finish()
+        if not (self._stats.events or self._stats.up_to_date):
             cause = self._stats.first_bad_row or self._stats.omissions()
             raise AskwhoError(f"no events in {', '.join(sources)}{cause and ': '}{cause}")
 
@@ -155,17 +152,4 @@ class _Reader:
                 raise UnrecognisedError(f"{file.name} is JSON, but not events or a Discourse topic")
 
     def _forum(self, url: str) -> Iterator[Event]:
-        from askwho.services.connectors.discourse.client import DiscourseClient
-        from askwho.services.connectors.discourse.crawl import crawl
-
-        if "@" in url:
-            raise AskwhoError("a forum's URL can't hold a login: use discourse_api_key")
-        settings = self._settings
-        key = settings.discourse_api_key
-        if key and url.rstrip("/") != settings.discourse_url.rstrip("/"):
-            log.warning("reading %s without the API key, which goes only to discourse_url", url)
-            key = ""
-        history = TopicReader(Translation(settings.community, url), self._stats)
-        for download in crawl(DiscourseClient(url, key, settings.discourse_api_user), self._stats):
-            yield from history.downloaded_topic(f"topic {download.topic.id}", download)
-        yield from history.finish(self._memory)
+        return read_forum(url, self._settings, self._notes, self._stats)

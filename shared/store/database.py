@@ -217,7 +217,7 @@ def insert_new(connection: Connection, table: Table, rows: Sequence[dict[str, An
 def contains(
     connection: Connection, column: ColumnElement[bytes], part: bytes
 ) -> ColumnElement[bool]:
-    """Whether a column's bytes hold these. It reads every row, so it is for erasure alone."""
+    """Whether a column's bytes hold these. It reads every row, so it is for rare work alone."""
     find = func.instr if connection.dialect.name == "sqlite" else func.pg_catalog.position
     return find(column, literal(part, LargeBinary)) > 0
 

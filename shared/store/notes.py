@@ -1,8 +1,9 @@
-"""The `notes` table: connectors' state between requests. Erasure doesn't look here."""
+"""The `notes` table: connectors' state between requests."""
 
 from sqlalchemy import func, select
 
 from askwho.shared.store.database import Database, in_parts, insert_new
+from askwho.shared.store.journal_view import JournalView
 from askwho.shared.store.schema import notes
 
 
@@ -27,11 +28,15 @@ class Notes:
         with self.database.read() as connection:
             return dict(connection.execute(found).all())
 
+    def journal(self, community: str) -> JournalView:
+        return JournalView(self.database, community)
+
     def put(self, community: str, key: str, value: bytes) -> None:
         self.put_many(community, {key: value})
 
     def put_many(self, community: str, values: dict[str, bytes]) -> None:
-        rows = [{"community": community, "key": k, "value": v} for k, v in values.items()]
+        """An empty value deletes its key."""
+        rows = [{"community": community, "key": k, "value": v} for k, v in values.items() if v]
         with self.database.write() as connection:
             for keys in in_parts(list(values)):
                 connection.execute(

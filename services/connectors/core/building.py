@@ -8,6 +8,7 @@ import msgspec
 
 from askwho.shared.contracts.events import (
     MAX_EVENT_BYTES,
+    NOBODY,
     TYPES,
     Event,
     decode_event,
@@ -18,9 +19,6 @@ from askwho.shared.contracts.events import (
 # Where a source gives only the final state, it counts as known this long after the post.
 ACCEPT_DELAY = timedelta(days=2)
 SCORE_DELAY = timedelta(days=7)
-
-# No forum allows a group of this name, so a question with this audience reaches no one.
-NOBODY = ("(nobody)",)
 
 # Even at JSON's worst, six bytes a character, a body of this length fits in an event.
 _SAFE_BODY_LENGTH = MAX_EVENT_BYTES // 16
@@ -48,10 +46,20 @@ def build(kind: str, community: str, at: datetime | None, **fields: Any) -> Even
 
 
 def withdrawal(community: str, question_id: str, at: datetime | None, version: datetime) -> Event:
-    """An edit after which a question is neither routed nor quoted. Unlike a delete, it can be
-    undone by a later edit."""
-    fields = {"question_id": question_id, "body": "", "audience": NOBODY, "updated_at": version}
-    return build("question", community, at, **fields)
+    """An edit that removes a question's text and audience. Unlike a delete, it can be undone by a
+    later edit."""
+    blank = {"title": "", "body": "", "tags": (), "audience": NOBODY}
+    return build("question", community, at, question_id=question_id, updated_at=version, **blank)
+
+
+def version_after(at: datetime, *known: datetime | None) -> datetime:
+    """`at`, or else the first version that is later than all those known."""
+    return max([at, *(version + timedelta(milliseconds=1) for version in known if version)])
+
+
+def is_wider(audience: tuple[str, ...], allowed: tuple[str, ...]) -> bool:
+    """Whether `audience` holds anyone who isn't in `allowed`. An empty one is everyone."""
+    return bool(allowed) and (not audience or not set(audience) <= {*allowed, *NOBODY})
 
 
 def known_by(posted_at: datetime, delay: timedelta, latest: datetime | None = None) -> datetime:

@@ -22,6 +22,8 @@ class ReadStats:
 
     events: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
+    up_to_date: int = 0
+    """A forum's topics that the deployment already has as they are."""
     bad_rows: int = 0
     first_bad_row: str = ""
 
@@ -37,7 +39,10 @@ class ReadStats:
 
     def summary(self) -> str:
         """One line for the user."""
-        parts = [f"Read {counted(self.events.total(), 'event')} ({_listed(self.events)})."]
+        kinds = f" ({_listed(self.events)})" if self.events else ""
+        parts = [f"Read {counted(self.events.total(), 'event')}{kinds}."]
+        if self.up_to_date:
+            parts.append(f"Found no change in {counted(self.up_to_date, 'topic')}.")
         if omissions := self.omissions():
             parts.append(f"Left out {omissions}.")
         if self.bad_rows:

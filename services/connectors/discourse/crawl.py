@@ -1,228 +1,243 @@
-"""Downloads a live Discourse into a local copy, fetching only what changed since the last run."""
+"""Downloads a live Discourse into the crawl's cache, fetching only what has changed."""
 
 import hashlib
 import logging
-import os
-import sqlite3
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import count
-from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 from tqdm import tqdm
 
-from askwho.services.connectors.core.building import NOBODY
 from askwho.services.connectors.core.read_stats import ReadStats
-from askwho.services.connectors.discourse.client import BadReplyError, DiscourseClient
-from askwho.services.connectors.discourse.history import Download
-from askwho.services.connectors.discourse.payloads import (
-    REGULAR,
-    Audience,
-    Category,
-    DiscourseTopic,
-    PostStream,
-    TopicView,
+from askwho.services.connectors.discourse.cache import CrawlCache
+from askwho.services.connectors.discourse.categories import readers
+from askwho.services.connectors.discourse.client import BadReplyError, DiscourseClient, ForumError
+from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.downloads import (
+    Download,
+    compare_with_journal,
+    compare_with_previous,
+    gone,
+    without_text,
 )
-from askwho.shared.errors import AskwhoError
+from askwho.services.connectors.discourse.forum import Forum
+from askwho.services.connectors.discourse.history import is_listed, reason_to_leave_out
+from askwho.services.connectors.discourse.listing import ListedTopic, Listing
+from askwho.services.connectors.discourse.notes import CATEGORIES, TOPICS, CategoryNote, TopicNote
+from askwho.services.connectors.discourse.payloads import REGULAR, PostStream, TopicView
+from askwho.services.connectors.discourse.tags import TagVisibility
+from askwho.shared.contracts.events import NOBODY, seconds
+from askwho.shared.state.threads import Audience
 
 log = logging.getLogger(__name__)
 
-_POSTS_A_REQUEST = 20
 _UNLISTED = b""
-_SCHEMA = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-PRAGMA secure_delete = ON;
-CREATE TABLE IF NOT EXISTS topics (id INTEGER PRIMARY KEY, fingerprint BLOB, download BLOB);
-"""
+_ALWAYS_STALE = b"recheck"
+# An edit of any post but the last leaves no mark in the lists, so old downloads are renewed.
+_RENEW_AFTER = timedelta(days=30)
+_RENEWALS_A_RUN = 1000
 
 
-class _Listed(Struct):
-    """A topic in a list. Any change here is a reason to fetch it again."""
+class Crawler:
+    """`lister` is the reader whose lists say which topics there are."""
 
-    id: int
-    category_id: int | None = None
-    title: object = None
-    tags: object = None
-    bumped_at: object = None
-    posts_count: object = None
-    highest_post_number: object = None
-    like_count: object = None
-    has_accepted_answer: object = None
-    visible: object = None
-    closed: object = None
-    archived: object = None
-
-
-class _TopicList(Struct):
-    topics: list[_Listed]
-    more_topics_url: str | None = None
-
-
-class _Page(Struct):
-    topic_list: _TopicList
-
-
-class _Site(Struct):
-    categories: list[Category] = []
-
-
-class _Posts(Struct):
-    post_stream: PostStream
-
-
-def crawl(client: DiscourseClient, stats: ReadStats) -> Iterator[Download]:
-    """Bring the local copy up to date, then give every topic in it."""
-    with _local_copy(client) as copy:
-        _Crawler(client, copy, stats).run()
-        for (data,) in copy.execute("SELECT download FROM topics ORDER BY id"):
-            yield msgspec.json.decode(data, type=Download)
-
-
-@contextmanager
-def _local_copy(client: DiscourseClient) -> Iterator[sqlite3.Connection]:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "askwho"
-    # Each reader sees a different forum: what one can't see would pass for deleted.
-    reader = hashlib.sha256(repr((client.url, client.user)).encode()).hexdigest()[:16]
-    path = folder / f"discourse-{reader}.sqlite"
-    log.info("keeping a copy of %s in %s", client.url, path)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        path.touch(0o600)
-        with closing(sqlite3.connect(path, isolation_level=None)) as copy:
-            copy.executescript(_SCHEMA)
-            yield copy
-    except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
-        raise AskwhoError(f"can't use {path}: {error}; delete it or set XDG_CACHE_HOME") from None
-
-
-class _Crawler:
-    def __init__(self, client: DiscourseClient, copy: sqlite3.Connection, stats: ReadStats) -> None:
-        self._client = client
-        self._copy = copy
+    def __init__(
+        self,
+        context: Context,
+        forum: Forum,
+        lister: DiscourseClient,
+        crawl_cache: CrawlCache,
+        stats: ReadStats,
+    ) -> None:
+        self._context = context
+        self._forum = forum
+        self._is_visitor = lister is forum.visitor
+        self._listing = Listing(lister)
+        self._cache = crawl_cache
         self._stats = stats
-        self._categories = {
-            c.id: c for c in (client.get("/site.json", _Site) or _Site()).categories
-        }
+        self._tags = TagVisibility(forum)
+        self._categories = forum.categories(key_first=not self._is_visitor) or {}
+        self._is_open = self._is_visitor or forum.visitor.get("/site.json", msgspec.Raw) is not None
         self._audience = cache(self._look_up_audience)
+        self._groups: set[str] = set()
+        self._fingerprints: dict[int, bytes] = {}
+        self._posters: dict[int, set[int | None]] = {}
+        self._listed_in: dict[int, int | None] = {}
+        self._unsaved: dict[int, Download] = {}
+
+    @property
+    def groups(self) -> set[str]:
+        """The labels of the groups that may read the restricted categories."""
+        return self._groups.difference(NOBODY)
+
+    @property
+    def usernames(self) -> dict[int, str]:
+        """Those that the lists show. They are newer than the cache's."""
+        return self._listing.usernames
+
+    def downloads(self) -> Iterator[Download]:
+        """Every topic in the cache, in order of id."""
+        for topic_id in self._cache.fingerprints():
+            if download := self._unsaved.get(topic_id) or self._cache.get(topic_id):
+                yield download
 
     def run(self) -> None:
-        known = dict(self._copy.execute("SELECT id, fingerprint FROM topics"))
-        listed = self._list_all()
+        known = self._cache.fingerprints()
+        try:
+            self._list()
+        except ForumError:
+            # What was listed is saved all the same, so that the next run has less to do.
+            self._refresh_all(self._stale(self._fingerprints, known))
+            raise
         # One that left the lists was deleted, hidden or moved, or slipped between two pages.
-        wanted = dict.fromkeys(known, _UNLISTED) | listed
-        stale = [topic_id for topic_id, mark in wanted.items() if known.get(topic_id) != mark]
-        for topic_id in tqdm(stale, desc="Downloading", unit="topic", disable=None, leave=False):
-            try:
-                self._refresh(topic_id, wanted[topic_id])
-            except BadReplyError as error:
-                self._stats.bad(f"topic {topic_id}", error)
+        # One that only webhooks told of may have gone while askwho wasn't listening.
+        noted = self._context.notes.find(TOPICS, TopicNote)
+        public = [int(topic_id) for topic_id, note in noted.items() if not note.audience]
+        wanted = dict.fromkeys([*known, *public], _UNLISTED) | self._fingerprints
+        self._refresh_all(self._stale(wanted, known))
+        self._try_unlisted_ids()
 
-    def _list_all(self) -> dict[int, bytes]:
-        fingerprints: dict[int, bytes] = {}
-        seen: set[int | None] = set()
-        with tqdm(desc="Listing", unit="topic", disable=None, leave=False) as bar:
-            # The main list lacks the categories that are muted by default.
-            for category_id in (None, *self._categories):
-                for topic in self._list(category_id) if category_id not in seen else ():
-                    seen.add(topic.category_id)
-                    state = msgspec.json.encode((topic, self._audience(topic.category_id)))
-                    fingerprints[topic.id] = hashlib.sha256(state).digest()[:16]
-                    bar.update()
-        return fingerprints
+    def _list(self) -> None:
+        topics = self._listing.topics(self._categories)
+        for topic in tqdm(topics, desc="Listing", unit="topic", disable=None, leave=False):
+            self._listed_in[topic.id] = topic.category_id
+            self._posters[topic.id] = {poster.user_id for poster in topic.posters or ()}
+            self._fingerprints[topic.id] = self._fingerprint(topic)
 
-    def _list(self, category_id: int | None) -> Iterator[_Listed]:
-        # Oldest first, so that topics which arrive meanwhile don't shift the pages.
-        query = [("order", "created"), ("ascending", "true")]
-        query += [("category", str(category_id))] if category_id else []
-        seen: set[int] = set()
-        for number in count():
-            page = self._client.get("/latest.json", _Page, [*query, ("page", str(number))])
-            if page is None and (category_id or number):
-                return
-            if page is None:
-                raise AskwhoError(
-                    f"{self._client.url} refuses to list its topics: check the URL and, for a "
-                    "forum that needs a login, discourse_url and discourse_api_key"
-                )
-            fresh = [topic for topic in page.topic_list.topics if topic.id not in seen]
-            seen.update(topic.id for topic in fresh)
-            yield from fresh
-            if not fresh or not page.topic_list.more_topics_url:
-                return
+    def _fingerprint(self, topic: ListedTopic) -> bytes:
+        audience, names = self._audience(topic.category_id), topic.tag_names
+        topic = replace(topic, created_at=msgspec.UNSET, posters=msgspec.UNSET)
+        if not self._is_visitor and (shown := self._visible(topic.id, names, audience)) != names:
+            topic.tags = shown
+        return hashlib.sha256(msgspec.json.encode((topic, audience))).digest()[:16]
+
+    def _visible(self, topic_id: int, tags: list[str], audience: Audience) -> list[str]:
+        verdicts = self._tags.check(topic_id, tags, is_public=self._is_open and not audience)
+        return [tag for tag in tags if verdicts.get(tag)]
 
     def _look_up_audience(self, category_id: int | None) -> Audience:
         category = self._categories.get(category_id or 0)
-        if category is None and self._client.user is None:
+        if category is None and self._forum.keyed is None:
             return ()  # It was read without logging in.
         if category_id and (category is None or category.read_restricted):
-            category = self._client.category(category_id)
-        return category.audience if category else NOBODY
+            try:
+                category = self._forum.category(category_id, key_first=category is not None)
+            except BadReplyError:
+                category = None
+        audience = readers(self._context, category, is_current=True) if category else None
+        self._context.notes.commit()  # A group's label, before a webhook can give it another.
+        if audience is None:  # A webhook may have named the groups that the key isn't shown.
+            note = self._context.notes.get(f"{CATEGORIES}{category_id}", CategoryNote)
+            audience = (note and note.audience) or NOBODY
+        self._groups.update(audience)
+        return audience
 
-    def _refresh(self, topic_id: int, fingerprint: bytes) -> None:
-        now = datetime.now(UTC)
-        row = self._copy.execute("SELECT download FROM topics WHERE id = ?", (topic_id,)).fetchone()
-        before = msgspec.json.decode(row[0], type=Download) if row else None
-        topic = self._fetch(topic_id)
-        if topic:
-            download = Download(topic, self._audience(topic.category_id), now)
-            download = _with_changes(download, before) if before else download
-        elif before:
-            download = Download(_without_text(before.topic), NOBODY, now, is_gone=True)
-        else:
-            self._stats.left_out["topics that couldn't be opened"] += 1
-            return
-        if topic is None:
-            fingerprint = _UNLISTED  # If it is listed all the same, it is tried again next time.
-        elif fingerprint == _UNLISTED and topic.visible:
-            fingerprint = b"recheck"  # No list will tell when it changes.
-        record = (topic_id, fingerprint, msgspec.json.encode(download))
-        self._copy.execute("INSERT OR REPLACE INTO topics VALUES (?, ?, ?)", record)
+    def _stale(self, wanted: dict[int, bytes], known: dict[int, bytes]) -> dict[int, bytes]:
+        stale, old = {}, []
+        for topic_id, fingerprint in wanted.items():
+            download = self._cache.get(topic_id) if known.get(topic_id) == fingerprint else None
+            if download is None or not self._suffices(download):
+                stale[topic_id] = fingerprint
+            elif download.at < self._context.now - _RENEW_AFTER and not download.is_gone:
+                old.append((download.at, topic_id))
+        return stale | {topic_id: wanted[topic_id] for _, topic_id in sorted(old)[:_RENEWALS_A_RUN]}
 
-    def _fetch(self, topic_id: int) -> TopicView | None:
-        topic = self._client.get(f"/t/{topic_id}.json", TopicView)
-        if topic is None or topic.archetype != REGULAR or topic.deleted_at:
-            return None
-        posts = {post.id: post for post in topic.post_stream.posts}
-        missing = [post_id for post_id in topic.post_stream.stream if post_id not in posts]
-        for start in range(0, len(missing), _POSTS_A_REQUEST):
-            query = [("post_ids[]", str(i)) for i in missing[start : start + _POSTS_A_REQUEST]]
-            more = self._client.get(f"/t/{topic_id}/posts.json", _Posts, query)
-            if more is None:
+    def _suffices(self, download: Download) -> bool:
+        """Whether a download that the lists show no change to needn't be made again."""
+        context, topic = self._context, download.topic
+        thread = context.journal.thread(str(topic.id))
+        note = context.notes.get(f"{TOPICS}{topic.id}", TopicNote)
+        audience = download.audience if is_listed(topic) else NOBODY
+        if note and note.audience != audience and seconds(note.version) > seconds(download.at):
+            return download.is_gone and note.audience != ()  # Webhooks have said otherwise since.
+        authors = {post.user_id for post in topic.post_stream.posts}
+        if not download.is_gone and not self._posters.get(topic.id, set()) <= authors | {None}:
+            return False  # A post has a new owner.
+        if download.is_gone or thread.deleted or reason_to_leave_out(topic):
+            return True
+        if seconds(context.journal.version(str(topic.id))) < seconds(download.at):
+            return download.has_text and thread.question is None
+        bare = Download(topic, audience, download.at, has_text=download.has_text)
+        is_closed_unseen = topic.is_closed and not thread.closed
+        return not (compare_with_journal(context, bare) or bare.has_changes or is_closed_unseen)
+
+    def _refresh_all(self, stale: dict[int, bytes]) -> None:
+        for topic_id in tqdm(stale, desc="Downloading", unit="topic", disable=None, leave=False):
+            if self._refresh(topic_id, stale[topic_id]) is None:
+                self._stats.left_out["topics that couldn't be opened"] += 1
+
+    def _try_unlisted_ids(self) -> None:
+        """Find by id what no list shows: topics with a muted tag, or past the last page."""
+        known = self._cache.fingerprints()
+        found = Counter(self._listed_in.values())
+        unlisted = (self._cache.get(i) for i in known.keys() - self._listed_in.keys())
+        found.update(each.topic.category_id for each in unlisted if each and not each.is_gone)
+        missing = Counter({i: (c.topic_count or 0) - found[i] for i, c in self._categories.items()})
+        tried = self._cache.absent().union(known, self._listed_in)
+        ids = (i for i in range(max(self._listed_in, default=0), 0, -1) if i not in tried)
+        for topic_id in tqdm(ids, desc="Searching", unit="id", disable=None, leave=False):
+            if self._listing.is_complete and not +missing:
+                return
+            if download := self._refresh(topic_id, _UNLISTED):
+                missing[download.topic.category_id or 0] -= 1
+            else:
+                self._cache.add_absent(topic_id)
+
+    def _refresh(self, topic_id: int, fingerprint: bytes) -> Download | None:
+        now, before = datetime.now(UTC), self._cache.get(topic_id)
+        try:
+            download = self._fetch(topic_id, now)
+        except BadReplyError as error:
+            self._stats.bad(f"topic {topic_id}", error)
+            return before
+        if download is None:
+            before = before or self._placeholder(topic_id, now)
+            if before is None:
                 return None
-            posts |= {post.id: post for post in more.post_stream.posts}
-        topic.post_stream.posts = sorted(posts.values(), key=lambda post: post.post_number)
-        for post in topic.post_stream.posts:
+            # If it is listed all the same, it is tried again next time.
+            download, fingerprint = gone(before, now), _UNLISTED
+        elif before:
+            compare_with_previous(download, before)
+        if fingerprint == _UNLISTED and download.topic.visible and not download.is_gone:
+            fingerprint = _ALWAYS_STALE  # No list will tell when it changes.
+        authors = {post.user_id for post in download.topic.post_stream.posts}
+        if any(self._cache.is_erased(each) or self._context.is_erased(each) for each in authors):
+            self._unsaved[topic_id] = download
+        self._cache.put(
+            without_text(download) if topic_id in self._unsaved else download, fingerprint
+        )
+        return download
+
+    def _placeholder(self, topic_id: int, now: datetime) -> Download | None:
+        """Stands for a topic that the deployment knows of and the cache doesn't."""
+        if self._context.notes.get(f"{TOPICS}{topic_id}", TopicNote) is None:
+            return None
+        topic = TopicView(
+            id=topic_id, title="", created_at=now, archetype=REGULAR, post_stream=PostStream([])
+        )
+        return Download(topic, NOBODY, now)
+
+    def _fetch(self, topic_id: int, now: datetime) -> Download | None:
+        is_restricted = topic_id in self._listed_in and self._audience(self._listed_in[topic_id])
+        key_first = bool(is_restricted) or not self._is_open
+        found = self._forum.topic(topic_id, key_first)
+        if found is None or found.topic.is_gone:
+            return None
+        topic, stream = found.topic, found.topic.post_stream
+        given = {post.id for post in stream.posts}
+        rest = [post_id for post_id in stream.stream if post_id not in given]
+        if (more := self._forum.posts(topic_id, rest, key_first=not found.is_public)) is None:
+            return None
+        posts = {post.id: post for post in (*stream.posts, *more)}
+        stream.posts = sorted(posts.values(), key=lambda post: post.post_number)
+        for post in stream.posts:
             if not post.is_ordinary:
                 post.cooked = post.raw = None
-        return topic
-
-
-def _with_changes(download: Download, before: Download) -> Download:
-    stream = download.topic.post_stream
-    posts = {post.id: post for post in stream.posts}
-    deleted, rejudged = set(before.deleted_posts), set(before.rejudged_posts)
-    for old in before.topic.post_stream.posts:
-        if old.post_number == 1 or not old.is_ordinary:
-            continue
-        new = posts.get(old.id)
-        if (not new.is_ordinary or new.is_removed) if new else old.id not in stream.stream:
-            deleted.add(old.id)
-        elif new and bool(new.accepted_answer) != bool(old.accepted_answer):
-            rejudged.add(old.id)
-    download.deleted_posts, download.rejudged_posts = frozenset(deleted), frozenset(rejudged)
-    return download
-
-
-def _without_text(topic: DiscourseTopic) -> TopicView:
-    return TopicView(
-        id=topic.id,
-        title="",
-        created_at=topic.created_at,
-        archetype=topic.archetype,
-        post_stream=PostStream([]),
-    )
+        if found.is_public:
+            return Download(topic, (), now)
+        audience = self._audience(topic.category_id)
+        topic.tags = tuple(self._visible(topic_id, list(topic.tag_names), audience))
+        return Download(topic, audience, now)

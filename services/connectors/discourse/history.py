@@ -2,56 +2,61 @@
 
 import logging
 from collections.abc import Collection, Iterator
-from datetime import datetime
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
 from askwho.services.connectors.core.building import (
     ACCEPT_DELAY,
-    NOBODY,
     SCORE_DELAY,
     known_by,
+    version_after,
     withdrawal,
 )
 from askwho.services.connectors.core.note_cache import NoteCache
 from askwho.services.connectors.core.read_stats import ReadStats
+from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.downloads import MAX_LIKES, Download
+from askwho.services.connectors.discourse.notes import (
+    DELETIONS,
+    PEOPLE,
+    TOPICS,
+    DeletionNote,
+    PersonNote,
+    TopicNote,
+)
 from askwho.services.connectors.discourse.payloads import (
     REGULAR,
-    Audience,
     DiscoursePost,
     TopicView,
     is_robot,
 )
-from askwho.services.connectors.discourse.translation import TOPIC_NOTES, TopicNote, Translation
-from askwho.shared.contracts.events import Event
+from askwho.services.connectors.discourse.people import set_suspended
+from askwho.shared.contracts.events import NOBODY, Event, seconds
 from askwho.shared.errors import InvalidEventError
+from askwho.shared.settings import Settings
+from askwho.shared.state.threads import Audience
 
 log = logging.getLogger(__name__)
 
-_MAX_LIKES = 10_000
 _STATUS_NOTICES = ("closed.", "autoclosed.", "archived.")
 
 
-class Download(msgspec.Struct):
-    """A topic as the API last gave it, and what had gone or changed since earlier downloads."""
-
-    topic: TopicView
-    audience: Audience
-    at: datetime
-    is_gone: bool = False
-    deleted_posts: frozenset[int] = frozenset()
-    rejudged_posts: frozenset[int] = frozenset()
-
-
 class TopicReader:
-    def __init__(self, translation: Translation, stats: ReadStats) -> None:
-        self._translate = translation
+    def __init__(self, context: Context, stats: ReadStats) -> None:
+        self._context = context
+        self._translate = context.translate
         self._stats = stats
-        self._first_posts: dict[int | None, DiscoursePost] = {}
-        self._suspended: dict[int, datetime] = {}
+        self._first_posted: dict[int, datetime] = {}
+        self._last_seen: dict[int, tuple[datetime, DiscoursePost]] = {}
         self._topics: dict[str, TopicNote] = {}
         self._unknown_categories: set[int | None] = set()
+
+    @classmethod
+    def for_files(cls, settings: Settings, notes: NoteCache, stats: ReadStats) -> Self:
+        return cls(Context(settings, notes, datetime.now(UTC)), stats)
 
     def saved_topic(self, name: str, document: Any, public: Collection[int]) -> list[Event]:
         """The events of a topic's JSON. `public` holds the categories known to be public."""
@@ -61,56 +66,59 @@ class TopicReader:
             if not (topic.was_read_anonymously or topic.category_id in public):
                 audience = NOBODY
                 self._unknown_categories.add(topic.category_id)
+            if isinstance(topic.draft_sequence, int):
+                topic.tags = None  # Whoever saved it may have been shown staff-only tags.
             return list(self._topic(topic, audience, None))
         except (msgspec.ValidationError, InvalidEventError, OverflowError) as error:
             self._stats.bad(name, error)
             return []
 
-    def downloaded_topic(self, name: str, download: Download) -> list[Event]:
+    def downloaded_topic(self, download: Download) -> list[Event]:
+        topic, at = download.topic, download.at
         try:
-            return list(self._download(download))
+            if download.is_gone and self._is_known_restricted(topic.id):
+                return []
+            if download.is_gone:
+                self._topics[str(topic.id)] = TopicNote(None, NOBODY, True, at)
+                return [withdrawal(self._translate.community, str(topic.id), topic.created_at, at)]
+            events = list(self._topic(topic, download.audience, download))
+            return events + deletion_events(self._context, download)
         except (InvalidEventError, OverflowError) as error:
-            self._stats.bad(name, error)
+            self._stats.bad(f"topic {topic.id}", error)
             return []
 
-    def finish(self, notes: NoteCache | None) -> Iterator[Event]:
-        """The people of all the topics read. `notes` learns where each topic lies."""
-        for post in self._first_posts.values():
-            yield from self._translate.author(post)
-        for user_id, at in self._suspended.items():
-            yield self._translate.event("user", at, user_id=user_id, suspended=True)
+    def finish(self) -> list[Event]:
+        """The people of all the topics read. The notes learn where each topic lies."""
+        context = self._context
+        for user_id, (at, post) in self._last_seen.items():
+            self._person(user_id, at, post)
         if unknown := sorted(filter(None, self._unknown_categories)):
             log.warning(
                 "questions in the categories %s go to nobody, as those aren't known to be public; "
                 "name the public ones in discourse_public_categories",
                 ", ".join(map(str, unknown)),
             )
-        if notes and self._topics:
-            known = notes.find(TOPIC_NOTES, TopicNote)
-            for topic_id, note in self._topics.items():
-                if topic_id not in known or not known[topic_id].is_newer_than(note.version):
-                    notes.put(TOPIC_NOTES + topic_id, note)
-            notes.commit()
+        known = context.notes.find(TOPICS, TopicNote) if self._topics else {}
+        for topic_id, note in self._topics.items():
+            before = known.get(topic_id, note)
+            if seconds(before.version) <= seconds(note.version):
+                kept = replace(note, heard=before.heard, posted_at=before.posted_at)
+                context.notes.put(TOPICS + topic_id, kept)
+        context.notes.commit()
+        return context.take_events()
 
-    def _download(self, download: Download) -> Iterator[Event]:
-        topic, at, event = download.topic, download.at, self._translate.event
-        if download.is_gone:
-            yield withdrawal(self._translate.community, str(topic.id), topic.created_at, at)
-            return
-        yield from self._topic(topic, download.audience, at)
-        for post_id in sorted(download.deleted_posts):
-            yield event("delete", at, question_id=topic.id, answer_id=post_id)
-        for post in topic.post_stream.posts:
-            if post.id in download.rejudged_posts:
-                yield self._translate.accept(post, at, bool(post.accepted_answer))
+    def _is_known_restricted(self, topic_id: int) -> bool:
+        """Whether webhooks have put it where a crawl without a key couldn't have seen it."""
+        forum, note = self._context.forum, self._context.notes.get(f"{TOPICS}{topic_id}", TopicNote)
+        return bool(forum and not forum.keyed and note and note.audience and note.follows_category)
 
     def _topic(
-        self, topic: TopicView, audience: Audience, read_at: datetime | None
+        self, topic: TopicView, audience: Audience, download: Download | None
     ) -> Iterator[Event]:
-        if reason := _reason_to_leave_out_topic(topic):
+        if reason := reason_to_leave_out(topic):
             self._stats.left_out[reason] += 1
             return
-        posts = topic.post_stream.posts
+        posts, read_at = topic.post_stream.posts, download.at if download else None
         absent = set(topic.post_stream.stream).difference(post.id for post in posts)
         self._stats.left_out["posts absent from their topic's file"] += len(absent)
         for post in posts:
@@ -120,48 +128,98 @@ class TopicReader:
                 self._stats.left_out[reason] += 1
                 continue
             else:
-                yield from self._answer(post, read_at)
-            self._record_author(post, read_at)
+                yield from answer_events(self._context, post, download)
+            self._record_author(post, read_at or post.version)
 
     def _question(
         self, topic: TopicView, post: DiscoursePost, audience: Audience, read_at: datetime | None
     ) -> Iterator[Event]:
-        if not topic.visible or post.hidden or post.is_removed or not post.is_ordinary:
-            audience = NOBODY
+        audience = audience if is_listed(topic) else NOBODY
         # Discourse doesn't say when a topic's title, tags or category last changed.
-        version = read_at or post.updated_at
+        version = read_at or post.version
         yield self._translate.question(topic, post, audience, version)
-        note = TopicNote(topic.category_id, audience, not topic.visible, version)
+        follows = read_at is not None and is_listed(topic)
+        note = TopicNote(topic.category_id, audience, not topic.visible, version, follows)
         self._topics[str(topic.id)] = note
         posts = topic.post_stream.posts
         notices = [p.created_at for p in posts if (p.action_code or "").startswith(_STATUS_NOTICES)]
         if notices or topic.is_closed:
             last = max(topic.last_posted_at or post.created_at, *(p.created_at for p in posts))
             at = max(notices, default=known_by(last, ACCEPT_DELAY, read_at))
-            yield self._translate.event("close", at, question_id=topic.id, closed=topic.is_closed)
+            yield self._translate.close(topic, at, topic.is_closed)
 
-    def _answer(self, post: DiscoursePost, read_at: datetime | None) -> Iterator[Event]:
-        yield self._translate.answer(post)
-        if post.accepted_answer:
-            at = known_by(post.created_at, ACCEPT_DELAY, read_at)
-            yield self._translate.accept(post, at, True)
-        for number in range(1, min(post.likes, _MAX_LIKES) + 1):
-            yield self._translate.like(
-                post, number, known_by(post.created_at, SCORE_DELAY, read_at)
-            )
+    def _record_author(self, post: DiscoursePost, at: datetime) -> None:
+        if post.user_id is None:
+            return
+        first = self._first_posted.get(post.user_id, post.created_at)
+        self._first_posted[post.user_id] = min(first, post.created_at)
+        if post.user_id not in self._last_seen or at > self._last_seen[post.user_id][0]:
+            # A bad name is the fault of this topic, not of `finish`.
+            self._translate.event("user", at, user_id=post.user_id, name=post.username)
+            self._last_seen[post.user_id] = at, replace(post, cooked=None, raw=None)
 
-    def _record_author(self, post: DiscoursePost, read_at: datetime | None) -> None:
-        first = self._first_posts.get(post.user_id)
-        if first is None or post.created_at < first.created_at:
-            self._translate.author(post)  # A bad name is the fault of this topic, not of `finish`.
-            self._first_posts[post.user_id] = msgspec.structs.replace(post, cooked=None, raw=None)
-        if post.user_suspended and post.user_id is not None:
-            # The flag is today's. It can't be older than the person's last post.
-            at = read_at or post.created_at
-            self._suspended[post.user_id] = max(at, self._suspended.get(post.user_id, at))
+    def _person(self, user_id: int, at: datetime, post: DiscoursePost) -> None:
+        """`post` shows their username, and whether they are suspended, as of `at` or later."""
+        context = self._context
+        if context.is_erased(user_id):
+            return
+        if post.username and self._first_posted[user_id] < at:
+            # A replay needs a name from their first post on.
+            context.emit_user(user_id, self._first_posted[user_id], name=post.username)
+        context.emit_author(post, at)
+        note = context.notes.get(f"{PEOPLE}{user_id}", PersonNote) or PersonNote()
+        if seconds(note.suspended_at or note.unsuspended_at) > seconds(at):
+            return
+        if post.user_suspended:
+            set_suspended(context, user_id, True, at, note.suspended_until)
+        elif note.suspended_at and note.suspended_at < at and note.suspended_until is None:
+            # One with an end came by webhook. It may be a silence, which a post doesn't show.
+            set_suspended(context, user_id, False, at)
 
 
-def _reason_to_leave_out_topic(topic: TopicView) -> str | None:
+def answer_events(context: Context, post: DiscoursePost, download: Download | None) -> list[Event]:
+    """A reply with its solution and likes, and the changes to it that its download found."""
+    translate, read_at = context.translate, download.at if download else None
+    likes, version = min(post.likes, MAX_LIKES), post.updated_at
+    if download and post.id in download.revised_posts:
+        version = max(post.version, download.revised_posts[post.id])
+    events = [translate.answer(post, version)]
+    if download and post.id in download.moved_posts:
+        # It takes its votes along, so in history's order they must be corrected first.
+        events = [replace(events[0], created_at=version_after(download.at, download.at))]
+    if download and post.id in download.restored_posts and not context.is_erased(post.user_id):
+        # History is sorted by time, and the text must follow the recovery to be kept.
+        at = download.restored_posts[post.id]
+        answer = translate.answer(post, version_after(at, at, version))
+        events += [translate.recovery(post, at), replace(answer, created_at=version_after(at, at))]
+    if download and post.id in download.rejudged_posts:
+        events.append(translate.accept(post, download.at, bool(post.accepted_answer)))
+    elif post.accepted_answer:
+        events.append(
+            translate.accept(post, known_by(post.created_at, ACCEPT_DELAY, read_at), True)
+        )
+    if download and post.id in download.most_likes:
+        numbers = range(1, min(max(likes, download.most_likes[post.id]), MAX_LIKES) + 1)
+        return events + [translate.like(post, n, download.at, n <= likes) for n in numbers]
+    at = known_by(post.created_at, SCORE_DELAY, read_at)
+    return events + [translate.like(post, number, at) for number in range(1, likes + 1)]
+
+
+def deletion_events(context: Context, download: Download) -> list[Event]:
+    events = []
+    for post_id in sorted(download.deleted_posts):
+        if context.notes.get(f"{DELETIONS}{post_id}", DeletionNote) is None:
+            context.notes.put(f"{DELETIONS}{post_id}", DeletionNote())
+        events.append(context.translate.deletion(download.topic.id, post_id, download.at))
+    return events
+
+
+def is_listed(topic: TopicView) -> bool:
+    """Whether those who may read its category would come across the question."""
+    return topic.visible and (topic.first_post is None or topic.first_post.is_shown)
+
+
+def reason_to_leave_out(topic: TopicView) -> str | None:
     if topic.archetype != REGULAR:
         return "private messages and banners"
     if is_robot(topic.user_id):
@@ -174,4 +232,4 @@ def _reason_to_leave_out_reply(post: DiscoursePost) -> str | None:
         return "whispers and notices"
     if is_robot(post.user_id):
         return "robots' replies"
-    return "hidden and deleted replies" if post.hidden or post.is_removed else None
+    return None if post.is_shown else "hidden and deleted replies"

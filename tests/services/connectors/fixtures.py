@@ -154,14 +154,3 @@ def mutations(data, seed, count):
             digit = b"%d" % rng.randrange(10)
             changed[start : start + len(piece)] = rng.choice([b"", piece * 2, digit, *scraps])
         yield bytes(changed)
-
-
-class Notes(dict):
-    def get(self, community, key):
-        return super().get((community, key))
-
-    def find(self, community, prefix):
-        return {k: v for (c, k), v in self.items() if c == community and k.startswith(prefix)}
-
-    def put_many(self, community, values):
-        self.update({(community, key): value for key, value in values.items()})

@@ -1,19 +1,23 @@
 import asyncio
 import hmac
 import json
+import socket
 from contextlib import asynccontextmanager
+from datetime import timedelta
 from functools import wraps
+from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 
 import pytest
 from aiohttp import test_utils, web
 
+from askwho.services.connectors.discourse import context, receiver
 from askwho.services.gateway import webhooks
 from askwho.shared.settings import Settings
 from askwho.shared.store.database import Database
 from askwho.shared.store.notes import Notes
-from tests.services.connectors import fixtures
-from tests.services.connectors.discourse.test_webhooks import category, post
+from tests.services.connectors.discourse import mock_forum
+from tests.services.connectors.discourse.hook import category, post
 from tests.services.connectors.fixtures import mutations, of_type, threads, topic
 from tests.services.connectors.github.test_webhooks import PUBLIC, discussion
 
@@ -58,14 +62,15 @@ class Gateway:
 
 
 @asynccontextmanager
-async def serving(secret="secret", notes=None):
+async def serving(secret="secret", folder=None, public=(4,), **more):
     gateway, app = Gateway(), web.Application()
     settings = Settings(
-        discourse_secret=secret, github_secret=secret, discourse_public_categories=(4,)
+        discourse_secret=secret, github_secret=secret, discourse_public_categories=public, **more
     )
-    app.add_routes(webhooks.webhook_routes(settings, gateway.accept, notes or fixtures.Notes()))
-    async with test_utils.TestClient(test_utils.TestServer(app)) as gateway.client:
-        yield gateway
+    with TemporaryDirectory() as own, Database.open(f"sqlite:///{folder or own}/db") as database:
+        webhooks.add_webhooks(app, settings, gateway.accept, Notes(database))
+        async with test_utils.TestClient(test_utils.TestServer(app)) as gateway.client:
+            yield gateway
 
 
 @pytest.mark.parametrize("service", BODIES)
@@ -99,9 +104,9 @@ async def test_github_may_send_a_form():
 
 
 @in_loop
-async def test_a_delivery_that_was_not_stored_fails_and_works_when_sent_again(tmp_path):
+async def test_a_delivery_that_was_not_stored_fails_and_works_when_sent_again():
     restrict = ("discourse", "category_updated", {"category": category("staff")})
-    async with serving(notes=Notes(Database.open(f"sqlite:///{tmp_path}/db"))) as gateway:
+    async with serving() as gateway:
         await gateway.send("discourse", *BODIES["discourse"])
         gateway.is_full = True
         assert await gateway.send(*restrict) == 503
@@ -113,18 +118,20 @@ async def test_a_delivery_that_was_not_stored_fails_and_works_when_sent_again(tm
 @pytest.mark.parametrize("step", [1, -1])
 @in_loop
 async def test_a_new_topic_is_routed_with_both_its_tags_and_its_text(step, monkeypatch):
-    monkeypatch.setattr(webhooks, "PAIRING_SECONDS", 60)
+    monkeypatch.setattr(receiver, "PAIRING_SECONDS", 60)
     halves = [("topic_created", {"topic": topic()}), ("post_created", {"post": post(1, 1)})]
-    async with serving() as gateway:
-        sent = (gateway.send("discourse", *half) for half in halves[::step])
-        assert await asyncio.gather(*sent) == [202, 202]
+    with mock_forum.serving() as forum:
+        forum.add(post(1, 1))
+        async with serving(discourse_url=forum.url) as gateway:
+            sent = (gateway.send("discourse", *half) for half in halves[::step])
+            assert await asyncio.gather(*sent) == [202, 202]
     first = of_type(gateway.events, "question")[0]
     assert (first.tags, first.body, first.audience) == (("kafka",), "<p>Text 1</p>", ())
 
 
 @in_loop
 async def test_half_a_new_topic_is_taken_when_the_other_does_not_come(monkeypatch):
-    monkeypatch.setattr(webhooks, "PAIRING_SECONDS", 0.01)
+    monkeypatch.setattr(receiver, "PAIRING_SECONDS", 0.01)
     async with serving() as gateway:
         assert await gateway.send("discourse", "topic_created", {"topic": topic()}) == 202
         assert [event.title for event in gateway.events] == ["Topic 7"]
@@ -138,3 +145,30 @@ async def test_a_damaged_body_is_refused_and_never_breaks_the_gateway(service):
     async with serving() as gateway:
         statuses = [await gateway.send(service, name, data) for data in bodies]
     assert (statuses[:3], set(statuses)) == ([400] * 3, {202, 400})
+
+
+@in_loop
+async def test_a_recheck_outlasts_a_restart(tmp_path, monkeypatch):
+    monkeypatch.setattr(context, "FIRST_RECHECK", timedelta(seconds=0.3))
+    with mock_forum.serving() as forum:
+        forum.add(post(1, 1))
+        forum.is_down = True
+        async with serving(folder=tmp_path, public=(), discourse_url=forum.url) as gateway:
+            assert await gateway.send("discourse", *BODIES["discourse"]) == 202
+        assert not threads(gateway.events)["7"].is_public
+        forum.is_down = False
+        async with serving(folder=tmp_path, discourse_url=forum.url) as later, asyncio.timeout(30):
+            while not later.events:
+                await asyncio.sleep(0.05)
+    assert threads(gateway.events + later.events)["7"].is_public
+
+
+@in_loop
+async def test_deliveries_that_queue_behind_a_silent_forum_are_answered_in_time(monkeypatch):
+    monkeypatch.setattr(receiver, "_SECONDS_TO_ASK", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        async with serving(discourse_url=url) as gateway, asyncio.timeout(4):
+            bodies = [{"post": post(1, 1, topic_id)} for topic_id in range(1, 21)]
+            sent = (gateway.send("discourse", "post_edited", body) for body in bodies)
+            assert set(await asyncio.gather(*sent)) == {202}

@@ -1,27 +1,15 @@
-import time
-
 import pytest
 
 from askwho.services.sources import read
 from askwho.shared.errors import AskwhoError
 from tests.services.connectors.discourse.mock_forum import KEY, serving
-from tests.services.connectors.fixtures import convert, post, threads
+from tests.services.connectors.fixtures import at, convert, of_type, post, threads
 
 
-@pytest.fixture
-def waits(monkeypatch):
-    asked = []
-    monkeypatch.setattr(time, "sleep", asked.append)
-    return asked
-
-
-@pytest.fixture
-def forum(tmp_path, monkeypatch, waits):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    with serving() as forum:
-        for topic_id in range(1, 8):
-            forum.add(post(1, 1, topic_id), post(2, 2, topic_id))
-        yield forum
+@pytest.fixture(autouse=True)
+def topics(forum):
+    for topic_id in range(1, 8):
+        forum.add(post(1, 1, topic_id), post(2, 2, topic_id))
 
 
 def pull(forum, key=""):
@@ -51,7 +39,7 @@ def test_an_interrupted_download_resumes(forum, tmp_path):
         pull(forum)
     assert len(threads(pull(forum))) == 7
     assert forum.fetched() == [5, 6, 7]
-    assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("askwho/*")} == {0o600}
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.glob("cache/askwho/*")} == {0o600}
 
 
 def test_one_broken_topic_is_a_bad_row(forum):
@@ -90,7 +78,7 @@ def test_the_key_goes_to_no_other_address(forum):
     convert([forum.url], {"discourse_url": "https://forum.example", "discourse_api_key": KEY})
     assert forum.keys == {None}
     with serving() as other:
-        forum.faults["/site.json"] = [(302, {"Location": other.url + "/site.json"}, {})]
+        forum.faults["/latest.json"] = [(302, {"Location": other.url + "/latest.json"}, {})]
         with pytest.raises(AskwhoError, match="redirects to"):
             pull(forum, KEY)
         assert other.requests == []
@@ -100,3 +88,66 @@ def test_a_forum_that_needs_a_login_says_so(forum):
     forum.login_required = True
     with pytest.raises(AskwhoError, match="discourse_api_key"):
         read([forum.url])
+
+
+@pytest.mark.parametrize("minutes_apart", [0, 2 * 24 * 60])
+def test_topics_past_the_last_page_that_the_forum_allows_are_read(forum, minutes_apart):
+    for topic_id in range(1, 41):
+        forum.add(post(1, 1, topic_id * 2), created_at=at(100 + topic_id * minutes_apart))
+    forum.last_page = 1
+    assert set(threads(pull(forum))) == set(map(str, forum.topics))
+    # Where the lists can be started at a date, no id has to be guessed.
+    assert (set(forum.fetched()) == set(forum.topics)) is bool(minutes_apart)
+
+
+def test_what_was_listed_before_a_failure_is_saved(forum):
+    forum.faults["/latest.json"] = [(200, {}, forum._page(forum.topics, {"page": ["0"]}))]
+    forum.faults["/latest.json"] += [(503, {}, {})] * 5
+    with pytest.raises(AskwhoError, match="HTTP 503"):
+        pull(forum)
+    assert (len(threads(pull(forum))), forum.fetched()) == (7, [1, 2, 3, 4])
+
+
+def test_a_topic_that_the_lists_hide_for_a_muted_tag_is_found(forum):
+    forum.topics[3]["tags"], forum.muted_tags = ["noise"], {"noise"}
+    assert len(threads(pull(forum))) == 7
+
+
+@pytest.mark.parametrize("scopes", [("/posts",), ("/t/", "/latest"), ("/t/", "/latest", "/c/")])
+def test_a_scoped_key_still_reads_the_public_topics_as_public(forum, scopes):
+    forum.scopes = scopes
+    assert [thread.is_public for thread in threads(pull(forum, KEY)).values()] == [True] * 7
+
+
+def test_a_single_user_key_needs_no_username(forum):
+    forum.key_user, forum.login_required = "robot", True
+    assert len(threads(pull(forum, KEY))) == 7
+
+
+@pytest.mark.parametrize("lacks", [(), ("/tag_groups",)])
+def test_staff_only_tags_are_left_out(forum, lacks):
+    forum.lacks, forum.restricted[9] = lacks, ["staff"]
+    forum.topics[5]["category_id"] = 9
+    for topic_id in (4, 5):
+        forum.topics[topic_id]["tags"] = ["kafka", "churn-risk"]
+    before = pull(forum, KEY)
+    forum.hidden_tags = {"churn-risk"}
+    assert {t.question.tags for t in threads(before + pull(forum, KEY)).values()} == {("kafka",)}
+
+
+def test_a_moved_reply_is_not_taken_for_deleted(forum):
+    pull(forum)
+    moved = forum.posts(1)[1] | {"topic_id": 2, "post_number": 3}
+    forum.add(post(1, 1, 1))
+    forum.add(*forum.posts(2), moved)
+    events = pull(forum)
+    assert [event for event in of_type(events, "delete") if event.deleted] == []
+    assert set(threads(events)["2"].answers) == {"1002", "2002"}
+
+
+def test_a_like_that_was_taken_back_stops_counting(forum):
+    events = []
+    for likes in (3, 1, 2):
+        forum.posts(1)[1]["actions_summary"] = [{"id": 2, "count": likes}]
+        events += pull(forum)
+        assert threads(events)["1"].scores == {"1002": likes}

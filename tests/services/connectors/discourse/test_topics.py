@@ -31,7 +31,8 @@ def test_a_topic_gives_its_question_answers_solution_likes_and_names(tmp_path):
     assert (thread.question.title, thread.question.tags) == ("Topic 7", ("kafka", "jvm"))
     assert (thread.question.url, thread.is_public) == ("https://forum.example/t/7", True)
     assert (thread.answerers, thread.accepted, thread.scores) == ({"2"}, "7002", {"7002": 3})
-    assert [user.name for user in of_type(events, "user")] == ["user1", "user2"]
+    names = [(user.name, user.accounts.discourse) for user in of_type(events, "user")]
+    assert names == [("user1", "user1"), ("user2", "user2")]
     answer, accept, vote = (of_type(events, kind)[0] for kind in ("answer", "accept", "vote"))
     assert accept.created_at - answer.created_at == timedelta(days=2)
     assert vote.created_at - answer.created_at == timedelta(days=7)
@@ -63,6 +64,12 @@ def test_a_topic_is_public_only_if_that_is_known(tmp_path, fields, public, is_pu
     view = topic_view(post(1, 1), **fields)
     events, _ = saved(tmp_path, view, discourse_public_categories=public)
     assert threads(events)["7"].is_public is is_public
+
+
+def test_a_topic_saved_while_logged_in_may_have_staff_only_tags(tmp_path):
+    view = topic_view(post(1, 1), draft_sequence=0)
+    events, _ = saved(tmp_path, view, discourse_public_categories=(4,))
+    assert threads(events)["7"].question.tags == ()
 
 
 def test_a_topic_closes_when_its_notice_says(tmp_path):

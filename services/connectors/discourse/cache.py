@@ -1,0 +1,116 @@
+"""The crawl's cache: a SQLite file for each forum and reader, with a row for each topic.
+
+Text can always be dropped from it. A topic without text is downloaded again when text is needed.
+"""
+
+import hashlib
+import logging
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from askwho.services.connectors.discourse.downloads import Download, without_text
+from askwho.shared.errors import AskwhoError
+
+log = logging.getLogger(__name__)
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS topics (id INTEGER PRIMARY KEY, fingerprint BLOB, download BLOB);
+CREATE TABLE IF NOT EXISTS absent (id INTEGER PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS erased (digest BLOB PRIMARY KEY);
+"""
+_FAILURES = (OSError, sqlite3.Error, msgspec.DecodeError)
+
+
+class CrawlCache:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._erased = {digest for (digest,) in database.execute("SELECT digest FROM erased")}
+
+    def fingerprints(self) -> dict[int, bytes]:
+        """Each topic's entry in the forum's lists when it was downloaded, in order of id."""
+        return dict(self._database.execute("SELECT id, fingerprint FROM topics ORDER BY id"))
+
+    def get(self, topic_id: int) -> Download | None:
+        rows = self._database.execute("SELECT download FROM topics WHERE id = ?", (topic_id,))
+        row = rows.fetchone()
+        return msgspec.json.decode(row[0], type=Download) if row else None
+
+    def put(self, download: Download, fingerprint: bytes) -> None:
+        record = (download.topic.id, fingerprint, msgspec.json.encode(download))
+        self._database.execute("INSERT OR REPLACE INTO topics VALUES (?, ?, ?)", record)
+
+    def drop_text(self, download: Download) -> None:
+        record = (msgspec.json.encode(without_text(download)), download.topic.id)
+        self._database.execute("UPDATE topics SET download = ? WHERE id = ?", record)
+
+    def absent(self) -> set[int]:
+        """The ids that were tried though no list had them, and weren't topics for this reader."""
+        return {topic_id for (topic_id,) in self._database.execute("SELECT id FROM absent")}
+
+    def add_absent(self, topic_id: int) -> None:
+        self._database.execute("INSERT OR IGNORE INTO absent VALUES (?)", (topic_id,))
+
+    def is_erased(self, user_id: int | None) -> bool:
+        return bool(self._erased) and _digest(user_id) in self._erased
+
+    def erase(self, user_id: int) -> None:
+        """Drop the text of each topic in which they wrote, and keep theirs out from now on."""
+        self._database.execute("INSERT OR IGNORE INTO erased VALUES (?)", (_digest(user_id),))
+        found = "SELECT id FROM topics WHERE instr(download, ?)"
+        for (topic_id,) in self._database.execute(found, (b'"user_id":%d,' % user_id,)).fetchall():
+            if download := self.get(topic_id):
+                self.drop_text(download)
+
+
+@contextmanager
+def open_cache(url: str, reader: str | None) -> Iterator[CrawlCache]:
+    # Each reader sees a different forum: what one can't see would pass for deleted.
+    name = hashlib.sha256(repr((url, reader)).encode()).hexdigest()[:16]
+    path = _folder() / f"discourse-{name}.sqlite"
+    log.info("keeping track of %s in %s", url, path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+        with _opened(path) as cache:
+            yield cache
+    except _FAILURES as error:
+        raise AskwhoError(f"can't use {path}: {error}; delete it or set XDG_CACHE_HOME") from None
+
+
+def erase_from_local_caches(user_id: int) -> None:
+    """Which forum they are from isn't known. For any other, this costs only a new download."""
+    try:
+        paths = sorted(_folder().glob("discourse-*.sqlite"))
+    except (OSError, RuntimeError):  # There is no home folder, and so no cache.
+        return
+    for path in paths:
+        try:
+            with _opened(path) as cache:
+                cache.erase(user_id)
+        except _FAILURES as error:
+            log.warning("can't erase a person from %s: %s; delete that file", path, error)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[CrawlCache]:
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript(_SCHEMA)
+        yield CrawlCache(database)
+        # The log keeps old pages for as long as any process has the file open.
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "askwho"
+
+
+def _digest(user_id: int | None) -> bytes:
+    return hashlib.sha256(f"discourse user {user_id}".encode()).digest()[:16]

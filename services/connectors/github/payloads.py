@@ -1,0 +1,91 @@
+"""The parts of GitHub's webhooks that askwho reads."""
+
+from msgspec import Struct
+
+from askwho.shared.contracts.events import Time
+
+
+class Account(Struct):
+    id: int
+    login: str
+    type: str = "User"
+
+
+class Label(Struct):
+    name: str
+
+
+class Category(Struct):
+    is_answerable: bool
+
+
+class Discussion(Struct, kw_only=True):
+    id: int
+    title: str
+    category: Category
+    created_at: Time
+    updated_at: Time
+    user: Account | None = None
+    body: str | None = None
+    html_url: str | None = None
+    state: str = "open"
+    locked: bool = False
+    labels: tuple[Label, ...] | None = None
+
+
+class Comment(Struct, kw_only=True):
+    id: int
+    created_at: Time
+    updated_at: Time
+    parent_id: int | None = None
+    user: Account | None = None
+    body: str | None = None
+
+
+class Repository(Struct):
+    id: int
+    full_name: str
+    private: bool = True
+    updated_at: Time | None = None
+
+
+class Membership(Struct):
+    user: Account | None = None
+
+
+class Organization(Struct):
+    login: str
+
+
+class Changes(Struct):
+    new_discussion: Discussion | None = None
+    new_repository: Repository | None = None
+
+
+class GitHubPayload(Struct):
+    action: str
+    repository: Repository | None = None
+    discussion: Discussion | None = None
+    comment: Comment | None = None
+    answer: Comment | None = None
+    old_answer: Comment | None = None
+    label: Label | None = None
+    changes: Changes | None = None
+    blocked_user: Account | None = None
+    member: Account | None = None
+    membership: Membership | None = None
+    organization: Organization | None = None
+
+
+def event_id(number: int) -> str:
+    """Discourse's ids are numbers too, and both may feed one community."""
+    return f"github-{number}"
+
+
+def person_id(account: Account | None) -> str | None:
+    """All deleted accounts show as the one user `ghost`."""
+    return event_id(account.id) if account and account.login != "ghost" else None
+
+
+def is_bot(account: Account | None) -> bool:
+    return account is not None and account.type == "Bot"
