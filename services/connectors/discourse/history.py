@@ -77,6 +77,7 @@ class TopicReader:
         topic, at = download.topic, download.at
         try:
             if download.is_gone and self._is_known_restricted(topic.id):
+                self._stats.up_to_date += 1
                 return []
             if download.is_gone:
                 self._topics[str(topic.id)] = TopicNote(None, NOBODY, True, at)
