@@ -129,7 +129,7 @@ class FactExtractor:
                 continue
             revisions = (question.revision, post.revision)
             first = current.get(post.user_id) or _Contribution(
-                answer_id, post.at, text.normal_tags(question.tags), revisions, 0, 0
+                answer_id, post.at, text.normal_tags(question.all_tags), revisions, 0, 0
             )
             accepts = first.accepts + (answer_id == thread.accepted)
             votes = first.votes + thread.scores.get(answer_id, 0)
@@ -138,7 +138,7 @@ class FactExtractor:
 
     def _read(self, question: Post) -> Document:
         if self._document is None or self._document[0] != question.revision:
-            document = text.document(question.title, question.body, question.tags)
+            document = text.document(question.title, question.body, question.all_tags)
             self._document = (question.revision, document)
         return self._document[1]
 

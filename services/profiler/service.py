@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import groupby
 
+from askwho.services.connectors.erasure import erase_from_cache
 from askwho.services.core.service import Context, Service
 from askwho.services.profiler import erasure
 from askwho.services.profiler.annotation import TopicAnnotator
@@ -33,6 +34,7 @@ from askwho.shared.store import (
 )
 from askwho.shared.store.database import Connection
 from askwho.shared.store.dead_letters import Mentions
+from askwho.shared.store.notes import Notes
 from askwho.shared.time_units import DAY
 
 log = logging.getLogger(__name__)
@@ -210,6 +212,8 @@ class Profiler(Service[EventBatch, UpdateBatch]):
                 dead_letters.erase(
                     connection, self.community, gone, self.context.settings.community
                 )
+            if self.context.durable:
+                erase_from_cache(Notes(self.context.database), self.community, event.user_id)
         self._purge_due = self.context.durable
         metrics.EVENTS.labels("erase").inc(len(updates))
         return updates

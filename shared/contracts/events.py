@@ -46,6 +46,8 @@ class Question(BaseEvent, kw_only=True, frozen=True):
     title: Annotated[str, Meta(max_length=2000)] | None = None
     body: str | None = None
     tags: Labels | None = None
+    hidden_tags: Labels | None = None
+    """Tags that count in ranking, and are never shown."""
     audience: Groups | None = None
     url: Annotated[str, Meta(max_length=4000)] | None = None
     updated_at: Time | None = None

@@ -50,7 +50,7 @@ class Post(VersionedValues):
     def edit(self, event: Question | Answer, receipt: Receipt) -> None:
         version = Version.of(event.updated_at, receipt) if event.updated_at else OLDEST
         changed = False
-        for name in ("user_id", "title", "body", "tags"):
+        for name in ("user_id", "title", "body", "tags", "hidden_tags"):
             if (value := getattr(event, name, None)) is not None:
                 changed |= self.merge(name, value, version)
         if isinstance(event, Question):
@@ -96,6 +96,11 @@ class Post(VersionedValues):
     @property
     def tags(self) -> tuple[str, ...]:
         return tuple(self.values.get("tags", ()))
+
+    @property
+    def all_tags(self) -> tuple[str, ...]:
+        """With those that must not be shown, for the models."""
+        return (*self.tags, *self.values.get("hidden_tags", ()))
 
     @property
     def audience(self) -> Audience:

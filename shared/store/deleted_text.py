@@ -47,7 +47,7 @@ def cleaned_event(event: Event, thread: Thread) -> Event:
     if not (isinstance(event, Question) and thread.is_blank):
         return event
     cleared = {name: "" for name in ("title", "body", "url") if getattr(event, name)}
-    return replace(event, tags=event.tags and (), **cleared)
+    return replace(event, tags=event.tags and (), hidden_tags=None, **cleared)
 
 
 def without_text(fact: Fact) -> Fact:

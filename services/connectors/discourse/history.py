@@ -67,7 +67,8 @@ class TopicReader:
                 audience = NOBODY
                 self._unknown_categories.add(topic.category_id)
             if isinstance(topic.draft_sequence, int):
-                topic.tags = None  # Whoever saved it may have been shown staff-only tags.
+                # Whoever saved it may have been shown staff-only tags.
+                topic.unchecked_tags, topic.tags = topic.tag_names, None
             return list(self._topic(topic, audience, None))
         except (msgspec.ValidationError, InvalidEventError, OverflowError) as error:
             self._stats.bad(name, error)

@@ -83,6 +83,8 @@ class DiscourseTopic(Struct, kw_only=True):
     category_id: int | None = None
     user_id: int | None = None
     tags: tuple[str | Tag, ...] | None = None
+    unchecked_tags: tuple[str, ...] = ()
+    """Not Discourse's: tags that were taken out of `tags`, since they may be staff-only."""
     visible: bool = True
     closed: bool = False
     archived: bool = False

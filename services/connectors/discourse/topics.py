@@ -63,7 +63,7 @@ def delete_as_answer(context: Context, first_post: DiscoursePost) -> bool:
 
 
 def with_visible_tags(context: Context, topic: DiscourseTopic, is_public: bool) -> DiscourseTopic:
-    """The topic without staff-only tags, and without new ones that can't be checked."""
+    """The topic without staff-only tags, and with new ones that can't be checked set apart."""
     names = topic.tag_names
     verdicts = context.tags.check(topic.id, names, is_public) if context.tags and names else {}
     if len(verdicts) < len(set(names)):
@@ -71,7 +71,11 @@ def with_visible_tags(context: Context, topic: DiscourseTopic, is_public: bool) 
         verdicts = dict.fromkeys(question.tags if question else (), True) | verdicts
         if context.forum and is_public:
             context.recheck("topic", topic.id)
-    return replace(topic, tags=tuple(name for name in names if verdicts.get(name)))
+    return replace(
+        topic,
+        tags=tuple(name for name in names if verdicts.get(name)),
+        unchecked_tags=tuple(name for name in names if name not in verdicts),
+    )
 
 
 def look_up(context: Context, topic_id: int) -> Reply[FoundTopic]:

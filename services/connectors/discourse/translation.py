@@ -33,6 +33,7 @@ class Translation:
         if topic:
             fields |= {"at": topic.created_at, "question_id": topic.id, "user_id": topic.user_id}
             fields |= {"title": cleaned(topic.title), "tags": topic.tag_names}
+            fields["hidden_tags"] = topic.unchecked_tags or None
         if post:
             fields |= {"at": post.created_at, "question_id": post.topic_id, "user_id": post.user_id}
             fields["body"] = text_of(post)

@@ -124,3 +124,12 @@ def test_a_record_left_unpublished_waits_for_live_and_is_checked_again(tmp_path)
     with Recommender(**settings) as recommender:
         (record,) = recommender.route()
         assert [expert.user_id for expert in record.experts] == ["bob", "cho"]
+
+
+def test_hidden_tags_count_in_ranking_and_are_never_shown(embedded, receiver):
+    deployment = embedded(model="tags", **receiver.settings("slack"))
+    deployment.load(regulars(NOON))
+    record = deployment.route(question("q", NOON, title="Help", tags=[], hidden_tags=["postgres"]))
+    Relay(deployment, "slack").after(0)
+    assert names(record)[0] == "pat"
+    assert "tagged" not in str([record, receiver.bodies("/slack/hush")])
