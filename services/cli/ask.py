@@ -1,4 +1,4 @@
-"""`askwho ask`"""
+"""`askwho ask`: say who knows about something, from a deployment's database."""
 
 import argparse
 import sys

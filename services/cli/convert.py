@@ -1,4 +1,4 @@
-"""Write any supported source as events, in time order, to standard output."""
+"""`askwho convert`: write any supported source as events, in time order, to standard output."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""`askwho dead-letters`"""
+"""`askwho dead-letters`: list, resubmit or discard the events that were refused."""
 
 import argparse
 import sys

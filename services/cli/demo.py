@@ -1,4 +1,4 @@
-"""`askwho demo`"""
+"""`askwho demo`: serve a simulated community."""
 
 import argparse
 import asyncio

@@ -1,4 +1,4 @@
-"""`askwho evaluate`"""
+"""`askwho evaluate`: replay a history with several models, and compare their rankings."""
 
 import argparse
 import gc

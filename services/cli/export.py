@@ -1,4 +1,4 @@
-"""`askwho export`"""
+"""`askwho export`: write a deployment's journal and ledger as JSON Lines."""
 
 import argparse
 import sys

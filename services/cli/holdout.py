@@ -1,4 +1,4 @@
-"""`askwho holdout`"""
+"""`askwho holdout`: compare questions that got invitations with those held out."""
 
 import argparse
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""`askwho import`"""
+"""`askwho import`: load history or an export into a deployment."""
 
 import argparse
 import gc

@@ -1,4 +1,4 @@
-"""`askwho mode`"""
+"""`askwho mode`: show or set a community's mode."""
 
 import argparse
 import sys

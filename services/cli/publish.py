@@ -1,4 +1,4 @@
-"""`askwho publish`"""
+"""`askwho publish`: send a source's events to Kafka."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""`askwho rebuild`"""
+"""`askwho rebuild`: learn a community's models again from its journal."""
 
 import argparse
 import gc

@@ -1,4 +1,4 @@
-"""`askwho replay`"""
+"""`askwho replay`: play history through the services, storing nothing."""
 
 import argparse
 import gc

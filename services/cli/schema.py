@@ -1,4 +1,4 @@
-"""`askwho schema`"""
+"""`askwho schema`: print the JSON Schema of a message."""
 
 import argparse
 import json

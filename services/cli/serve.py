@@ -1,4 +1,4 @@
-"""`askwho serve`"""
+"""`askwho serve`: run the services, embedded or on Kafka."""
 
 import argparse
 import asyncio

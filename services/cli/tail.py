@@ -1,4 +1,4 @@
-"""`askwho tail`"""
+"""`askwho tail`: print recommendations from Kafka."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""`askwho why-not`"""
+"""`askwho why-not`: say why someone was not invited to a question."""
 
 import argparse
 

@@ -16,7 +16,7 @@ from askwho.services.connectors.discourse.payloads import DiscoursePayload
 from askwho.services.connectors.discourse.receiver import DiscourseReceiver
 from askwho.services.connectors.discourse.webhooks import PARTS
 from askwho.services.connectors.github import webhooks as github
-from askwho.services.connectors.github.delivery import Delivery
+from askwho.services.connectors.github.delivery import WebhookDelivery
 from askwho.services.connectors.github.payloads import GitHubPayload
 from askwho.shared.contracts.events import Event
 from askwho.shared.errors import InvalidEventError
@@ -66,14 +66,14 @@ class _Webhooks:
             return _received(0)
         if body.startswith(b"payload="):  # GitHub's default content type is a form.
             body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
-        delivery_id = ascii(request.headers.get("X-GitHub-Delivery", "")[:64])[1:-1]
+        delivery_id = ascii(request.headers.get("X-GitHub-WebhookDelivery", "")[:64])[1:-1]
         return await _answered(self._github(name, _decode(body, GitHubPayload), delivery_id))
 
     async def _github(self, name: str, payload: GitHubPayload, delivery_id: str) -> int:
         # One at a time, since each delivery reads notes that the one before may have changed.
         async with self._github_lock:
             notes = NoteCache(self._store, self._settings.community)
-            delivery = Delivery(notes, datetime.now(UTC), delivery_id)
+            delivery = WebhookDelivery(notes, datetime.now(UTC), delivery_id)
             events = await asyncio.to_thread(github.translate, name, payload, delivery)
             if events:
                 await self._accept(events)

@@ -7,7 +7,7 @@ import logging
 from datetime import timedelta
 
 from askwho.services.connectors.core.building import is_wider, version_after
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.groups import learn_group, read_members_once
 from askwho.services.connectors.discourse.notes import (
     CATEGORIES,
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _TRUSTED_FOR = timedelta(minutes=1)
 
 
-def category_audience(context: Context, category_id: int | None) -> Audience:
+def category_audience(context: ForumContext, category_id: int | None) -> Audience:
     """It asks the forum if that hasn't been done in the last minute."""
     if category_id is None:
         return NOBODY
@@ -46,7 +46,7 @@ def category_audience(context: Context, category_id: int | None) -> Audience:
     return NOBODY
 
 
-def check_category(context: Context, category_id: int) -> bool:
+def check_category(context: ForumContext, category_id: int) -> bool:
     """Ask the forum and record its answer. Returns whether that names all of the readers."""
     category, failed = context.ask(lambda f: f.category(category_id), "category", category_id)
     if context.forum is None or failed:
@@ -59,7 +59,7 @@ def check_category(context: Context, category_id: int) -> bool:
     return audience is not None
 
 
-def readers(context: Context, category: Category, is_current: bool = False) -> Audience | None:
+def readers(context: ForumContext, category: Category, is_current: bool = False) -> Audience | None:
     """None for a restricted category whose groups aren't given."""
     if not category.read_restricted:
         return ()
@@ -69,7 +69,7 @@ def readers(context: Context, category: Category, is_current: bool = False) -> A
     return tuple(sorted(learn_group(context, group, is_current) for group in groups)) or NOBODY
 
 
-def category_changed(context: Context, category: Category, is_new: bool) -> None:
+def category_changed(context: ForumContext, category: Category, is_new: bool) -> None:
     """Handle a category's webhook. It has no time, and may be a retry from before a later one."""
     audience, note = readers(context, category), _note(context, category.id)
     if audience is None:
@@ -90,7 +90,7 @@ def category_changed(context: Context, category: Category, is_new: bool) -> None
 
 
 def record_category(
-    context: Context, category_id: int, audience: Audience, is_update: bool = False
+    context: ForumContext, category_id: int, audience: Audience, is_update: bool = False
 ) -> None:
     """Store a category's readers, and give them to the questions in it."""
     before = _note(context, category_id)
@@ -118,5 +118,5 @@ def record_category(
                 context.recheck("placement", topic_id)
 
 
-def _note(context: Context, category_id: int) -> CategoryNote | None:
+def _note(context: ForumContext, category_id: int) -> CategoryNote | None:
     return context.notes.get(f"{CATEGORIES}{category_id}", CategoryNote)

@@ -33,7 +33,7 @@ class Reply(NamedTuple, Generic[T]):
 
 
 @dataclass
-class Context:
+class ForumContext:
     settings: Settings
     notes: NoteCache
     now: datetime

@@ -15,7 +15,7 @@ from askwho.services.connectors.core.read_stats import ReadStats
 from askwho.services.connectors.discourse.cache import CrawlCache
 from askwho.services.connectors.discourse.categories import readers
 from askwho.services.connectors.discourse.client import BadReplyError, DiscourseClient, ForumError
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.downloads import (
     Download,
     compare_with_journal,
@@ -46,7 +46,7 @@ class Crawler:
 
     def __init__(
         self,
-        context: Context,
+        context: ForumContext,
         forum: Forum,
         lister: DiscourseClient,
         crawl_cache: CrawlCache,

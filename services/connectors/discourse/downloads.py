@@ -9,7 +9,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.notes import DELETIONS, DeletionNote
 from askwho.services.connectors.discourse.payloads import DiscoursePost, PostStream, TopicView
 from askwho.shared.contracts.events import NOBODY, seconds
@@ -88,7 +88,7 @@ def compare_with_previous(download: Download, before: Download) -> None:
             download.most_likes[old.id] = max(old.likes, download.most_likes.get(old.id, 0))
 
 
-def compare_with_journal(context: Context, download: Download) -> set[int]:
+def compare_with_journal(context: ForumContext, download: Download) -> set[int]:
     """Add what the journal has wrong to a download's changes. Returns the answers that it lacks."""
     journal, question_id = context.journal, str(download.topic.id)
     thread = journal.thread(question_id)
@@ -111,7 +111,7 @@ def compare_with_journal(context: Context, download: Download) -> set[int]:
 
 
 def _compare_answer(
-    context: Context, download: Download, thread: Thread, post: DiscoursePost
+    context: ForumContext, download: Download, thread: Thread, post: DiscoursePost
 ) -> bool:
     """Returns whether the topic's `thread` lacks this answer, its text or its owner."""
     journal, answer_id = context.journal, str(post.id)

@@ -6,7 +6,7 @@ label, so a rename changes nothing, and a new group that takes an old name gains
 
 import logging
 
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.notes import (
     GROUPS,
     PEOPLE,
@@ -19,12 +19,12 @@ from askwho.services.connectors.discourse.payloads import DiscourseUser, Group, 
 log = logging.getLogger(__name__)
 
 
-def known_groups(context: Context) -> dict[str, GroupNote]:
+def known_groups(context: ForumContext) -> dict[str, GroupNote]:
     """By the group's id."""
     return context.notes.get(GROUPS, dict[str, GroupNote]) or {}
 
 
-def learn_group(context: Context, group: Group, is_current: bool = False) -> str:
+def learn_group(context: ForumContext, group: Group, is_current: bool = False) -> str:
     """Record a group's id and name, and return its label. A name that `is_current` is a rename."""
     known, key = known_groups(context), str(group.id)
     if group.id is None:
@@ -43,14 +43,14 @@ def learn_group(context: Context, group: Group, is_current: bool = False) -> str
     return known[key].label
 
 
-def learn_all_groups(context: Context) -> list[Group]:
+def learn_all_groups(context: ForumContext) -> list[Group]:
     groups = context.ask(lambda forum: forum.groups(), "group", "").value or []
     for group in groups:
         learn_group(context, group, is_current=True)
     return groups
 
 
-def group_destroyed(context: Context, group: Group) -> None:
+def group_destroyed(context: ForumContext, group: Group) -> None:
     """Discourse sends no webhook for each of its members."""
     label = learn_group(context, group)
     for user_id in sorted(context.journal.members_of(label)):
@@ -58,7 +58,7 @@ def group_destroyed(context: Context, group: Group) -> None:
         context.emit_user(user_id, remove_groups=[label])
 
 
-def read_members_once(context: Context, label: str) -> None:
+def read_members_once(context: ForumContext, label: str) -> None:
     """Members may never log in again, so a group that may read a category is asked for."""
     if context.forum and context.forum.keyed:
         notes = [note for note in known_groups(context).values() if note.label == label]
@@ -66,7 +66,7 @@ def read_members_once(context: Context, label: str) -> None:
             read_members(context, label)
 
 
-def read_members(context: Context, label: str) -> list[DiscourseUser] | None:
+def read_members(context: ForumContext, label: str) -> list[DiscourseUser] | None:
     """Emit the differences between the forum's list of a group's members and the journal's."""
     known = known_groups(context)
     key = next((key for key, note in known.items() if note.label == label), label)
@@ -96,7 +96,7 @@ def read_members(context: Context, label: str) -> list[DiscourseUser] | None:
 
 
 def set_membership(
-    context: Context, user_id: str, key: str, is_member: bool, named: GroupUser | None = None
+    context: ForumContext, user_id: str, key: str, is_member: bool, named: GroupUser | None = None
 ) -> None:
     """Note that someone is in a group or not. `named` is the membership that a webhook gave."""
     person = context.notes.get(PEOPLE + user_id, PersonNote) or PersonNote()

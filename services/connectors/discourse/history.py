@@ -17,7 +17,7 @@ from askwho.services.connectors.core.building import (
 )
 from askwho.services.connectors.core.note_cache import NoteCache
 from askwho.services.connectors.core.read_stats import ReadStats
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.downloads import MAX_LIKES, Download
 from askwho.services.connectors.discourse.notes import (
     DELETIONS,
@@ -45,7 +45,7 @@ _STATUS_NOTICES = ("closed.", "autoclosed.", "archived.")
 
 
 class TopicReader:
-    def __init__(self, context: Context, stats: ReadStats) -> None:
+    def __init__(self, context: ForumContext, stats: ReadStats) -> None:
         self._context = context
         self._translate = context.translate
         self._stats = stats
@@ -56,7 +56,7 @@ class TopicReader:
 
     @classmethod
     def for_files(cls, settings: Settings, notes: NoteCache, stats: ReadStats) -> Self:
-        return cls(Context(settings, notes, datetime.now(UTC)), stats)
+        return cls(ForumContext(settings, notes, datetime.now(UTC)), stats)
 
     def saved_topic(self, name: str, document: Any, public: Collection[int]) -> list[Event]:
         """The events of a topic's JSON. `public` holds the categories known to be public."""
@@ -179,7 +179,9 @@ class TopicReader:
             set_suspended(context, user_id, False, at)
 
 
-def answer_events(context: Context, post: DiscoursePost, download: Download | None) -> list[Event]:
+def answer_events(
+    context: ForumContext, post: DiscoursePost, download: Download | None
+) -> list[Event]:
     """A reply with its solution and likes, and the changes to it that its download found."""
     translate, read_at = context.translate, download.at if download else None
     likes, version = min(post.likes, MAX_LIKES), post.updated_at
@@ -207,7 +209,7 @@ def answer_events(context: Context, post: DiscoursePost, download: Download | No
     return events + [translate.like(post, number, at) for number in range(1, likes + 1)]
 
 
-def deletion_events(context: Context, download: Download) -> list[Event]:
+def deletion_events(context: ForumContext, download: Download) -> list[Event]:
     events = []
     for post_id in sorted(download.deleted_posts):
         if context.notes.get(f"{DELETIONS}{post_id}", DeletionNote) is None:

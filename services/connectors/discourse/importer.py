@@ -8,7 +8,7 @@ from askwho.services.connectors.core.note_cache import NoteCache
 from askwho.services.connectors.core.read_stats import ReadStats
 from askwho.services.connectors.core.usernames import digest
 from askwho.services.connectors.discourse.cache import open_cache
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.crawl import Crawler
 from askwho.services.connectors.discourse.downloads import compare_with_journal
 from askwho.services.connectors.discourse.forum import Forum
@@ -34,7 +34,7 @@ def read_forum(url: str, settings: Settings, notes: NoteCache, stats: ReadStats)
     lister = forum.keyed if forum.keyed and can_list(forum.keyed) else forum.visitor
     if forum.keyed and lister is forum.visitor:
         log.warning("the API key may not list topics, so only public ones are read")
-    context = Context(settings, notes, datetime.now(UTC), forum)
+    context = ForumContext(settings, notes, datetime.now(UTC), forum)
     history = TopicReader(context, stats)
     with open_cache(forum.url, user if lister is forum.keyed else None) as cache:
         crawler = Crawler(context, forum, lister, cache, stats)
@@ -51,7 +51,7 @@ def read_forum(url: str, settings: Settings, notes: NoteCache, stats: ReadStats)
 
 
 def _topics(
-    context: Context, crawler: Crawler, history: TopicReader, stats: ReadStats
+    context: ForumContext, crawler: Crawler, history: TopicReader, stats: ReadStats
 ) -> Generator[Event, None, set[int]]:
     """Returns the ids of the people who wrote the replies."""
     # A reply keeps its id when it is moved, so one that left a topic may stand in another.
@@ -76,7 +76,7 @@ def _topics(
     return posters
 
 
-def _renames(context: Context, usernames: dict[int, str]) -> list[Event]:
+def _renames(context: ForumContext, usernames: dict[int, str]) -> list[Event]:
     """A rename changes no topic, so the cache may hold the old username."""
     for user_id, username in usernames.items():
         known = context.usernames.of(str(user_id))
@@ -86,7 +86,7 @@ def _renames(context: Context, usernames: dict[int, str]) -> list[Event]:
     return context.take_events()
 
 
-def _memberships(context: Context, readers: set[str], posters: set[int]) -> list[Event]:
+def _memberships(context: ForumContext, readers: set[str], posters: set[int]) -> list[Event]:
     """The members of each group that may read a category, and of those that may come to."""
     context.now = datetime.now(UTC)
     custom = {learn_group(context, g) for g in learn_all_groups(context) if not g.automatic}

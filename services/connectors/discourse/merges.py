@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from askwho.services.connectors.core.building import version_after
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.payloads import DiscourseUser
 
 PostId = tuple[str, str | None]
@@ -18,7 +18,7 @@ PostId = tuple[str, str | None]
 _TOPICS_TO_CHECK = 5
 
 
-def user_destroyed(context: Context, user: DiscourseUser) -> None:
+def user_destroyed(context: ForumContext, user: DiscourseUser) -> None:
     # `UserMerger` gives the old account an address of this form just before deleting it.
     placeholder = re.escape(user.username or "") + r"_[0-9a-f]+@no-email\.invalid"
     is_merge = bool(re.fullmatch(placeholder, user.email or "", re.IGNORECASE))
@@ -27,19 +27,19 @@ def user_destroyed(context: Context, user: DiscourseUser) -> None:
         context.recheck("merge", user.id)
 
 
-def finish_merge(context: Context, user_id: int, is_merge: bool = True) -> bool:
+def finish_merge(context: ForumContext, user_id: int, is_merge: bool = True) -> bool:
     """Hand over a person's posts and erase them. False if a merge's survivor isn't known yet."""
     source = str(user_id)
     owners = {post: _owner(context, post) for post in context.journal.posts_of(source)}
     own = [post for post, owner in owners.items() if owner == source]
-    heirs = [owner for owner in owners.values() if owner not in (None, source)]
+    new_owners = [owner for owner in owners.values() if owner not in (None, source)]
     checked = _owners_on_forum(context, own, source)
     handed = {post: owner for post, owner in checked.items() if owner and owner != source}
     # A deleted account's posts go with it. Those of a merged one all have the same new owner.
     if is_merge or (len(handed) == len(checked) and len(set(handed.values())) == 1):
-        survivor = next(iter(handed.values() or heirs), None)
+        survivor = next(iter(handed.values() or new_owners), None)
     else:
-        survivor = heirs[0] if heirs and set(owners.values()) == {heirs[0]} else None
+        survivor = new_owners[0] if new_owners and set(owners.values()) == {new_owners[0]} else None
     if is_merge and survivor is None and own:
         return False
     for post in own:
@@ -53,7 +53,7 @@ def finish_merge(context: Context, user_id: int, is_merge: bool = True) -> bool:
 
 
 def _owners_on_forum(
-    context: Context, posts: list[PostId], source: str
+    context: ForumContext, posts: list[PostId], source: str
 ) -> dict[PostId, str | None]:
     """The owners of the posts in a few of these topics. A post that is gone has none."""
     owners: dict[PostId, str | None] = {}
@@ -65,7 +65,7 @@ def _owners_on_forum(
 
 
 def _owners_in_topic(
-    context: Context, topic_id: int, wanted: list[PostId], source: str
+    context: ForumContext, topic_id: int, wanted: list[PostId], source: str
 ) -> dict[PostId, str | None]:
     found, _ = context.ask(lambda forum: forum.topic(topic_id), "merge", source)
     if found is None or found.topic.is_gone:
@@ -82,14 +82,14 @@ def _owners_in_topic(
     return {post: owners.get(post[1]) for post in wanted}
 
 
-def _owner(context: Context, post: PostId) -> str | None:
+def _owner(context: ForumContext, post: PostId) -> str | None:
     question_id, answer_id = post
     thread = context.journal.thread(question_id)
     held = thread.answers.get(answer_id) if answer_id else thread.question
     return held.user_id if held and not thread.deleted else None
 
 
-def _hand_over(context: Context, post: PostId, owner: str) -> None:
+def _hand_over(context: ForumContext, post: PostId, owner: str) -> None:
     question_id, answer_id = post
     known = context.journal.version(question_id, answer_id)
     # Just after the stored version, so that the forum's own edit, if it comes, is still news.
@@ -99,7 +99,7 @@ def _hand_over(context: Context, post: PostId, owner: str) -> None:
     context.emit(context.translate.event(kind, context.now, updated_at=version, **edit))
 
 
-def _carry_settings(context: Context, source: str, survivor: str) -> None:
+def _carry_settings(context: ForumContext, source: str, survivor: str) -> None:
     """Both accounts are one person, so whichever asked for fewer invitations counts."""
     old, new = context.journal.member(source), context.journal.member(survivor)
     settings: dict[str, Any] = {}

@@ -9,7 +9,7 @@ from datetime import datetime
 from msgspec import UNSET
 
 from askwho.services.connectors.core.usernames import digest
-from askwho.services.connectors.discourse.context import Context, Reply
+from askwho.services.connectors.discourse.context import ForumContext, Reply
 from askwho.services.connectors.discourse.groups import (
     known_groups,
     learn_all_groups,
@@ -22,7 +22,7 @@ from askwho.services.connectors.discourse.payloads import DiscourseUser, Group, 
 _FROM_FORUM = "look-up"
 
 
-def user_changed(context: Context, name: str, user: DiscourseUser) -> None:
+def user_changed(context: ForumContext, name: str, user: DiscourseUser) -> None:
     """Handle a webhook that holds a person's record."""
     if context.is_erased(user.id):
         return
@@ -37,7 +37,7 @@ def user_changed(context: Context, name: str, user: DiscourseUser) -> None:
     update.apply()
 
 
-def check_person(context: Context, user_id: int) -> bool:
+def check_person(context: ForumContext, user_id: int) -> bool:
     """Take a person's record from the forum. Returns whether it gave one."""
     current, _ = _look_up(context, user_id, context.journal.member(str(user_id)).name)
     if current and not context.is_erased(user_id):
@@ -45,7 +45,7 @@ def check_person(context: Context, user_id: int) -> bool:
     return current is not None
 
 
-def end_suspension(context: Context, user_id: int) -> None:
+def end_suspension(context: ForumContext, user_id: int) -> None:
     """Discourse sends no webhook when a suspension runs out."""
     note = _note(context, user_id)
     if note.suspended_until and note.suspended_until <= context.now:
@@ -53,7 +53,11 @@ def end_suspension(context: Context, user_id: int) -> None:
 
 
 def set_suspended(
-    context: Context, user_id: int, suspended: bool, at: datetime, until: datetime | None = None
+    context: ForumContext,
+    user_id: int,
+    suspended: bool,
+    at: datetime,
+    until: datetime | None = None,
 ) -> None:
     note = _note(context, user_id)
     note.suspended_at, note.suspended_until = (at, until) if suspended else (None, None)
@@ -64,7 +68,7 @@ def set_suspended(
         context.recheck("suspension", user_id, until)
 
 
-def membership_changed(context: Context, change: GroupUser, is_member: bool) -> None:
+def membership_changed(context: ForumContext, change: GroupUser, is_member: bool) -> None:
     """Handle `user_added_to_group` or `user_removed_from_group`."""
     user_id, key = str(change.user_id), str(change.group_id)
     if context.journal.is_erased(user_id):
@@ -101,7 +105,7 @@ def _order(change: GroupUser, known: Membership) -> int:
 class _Update:
     """One record of a person, compared with what earlier ones said."""
 
-    def __init__(self, context: Context, name: str, user: DiscourseUser) -> None:
+    def __init__(self, context: ForumContext, name: str, user: DiscourseUser) -> None:
         self.forum_failed = False
         self._context = context
         self._name = name
@@ -209,11 +213,11 @@ class _Update:
         return is_named and not self.forum_failed and not self.may_be_unsuspended()
 
 
-def _look_up(context: Context, user_id: int, username: str | None) -> Reply[DiscourseUser]:
+def _look_up(context: ForumContext, user_id: int, username: str | None) -> Reply[DiscourseUser]:
     return context.ask(lambda forum: forum.user(user_id, username), "person", user_id)
 
 
-def _note(context: Context, user_id: int) -> PersonNote:
+def _note(context: ForumContext, user_id: int) -> PersonNote:
     return context.notes.get(f"{PEOPLE}{user_id}", PersonNote) or PersonNote()
 
 

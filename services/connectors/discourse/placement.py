@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from askwho.services.connectors.core.building import is_wider
 from askwho.services.connectors.discourse.categories import category_audience
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.notes import TopicNote, is_recent
 from askwho.services.connectors.discourse.topics import look_up, take_topic, topic_note
 from askwho.shared.contracts.events import NOBODY, seconds
@@ -32,7 +32,7 @@ class Sighting(NamedTuple):
     """A change of the same kind came recently, and this one may be from before it."""
 
 
-def place(context: Context, seen: Sighting) -> TopicNote | None:
+def place(context: ForumContext, seen: Sighting) -> TopicNote | None:
     """The topic's note with its new audience, or None if the forum's own state was taken."""
     wanted = category_audience(context, seen.category_id) if seen.is_listed else NOBODY
     note = topic_note(context, seen.topic_id)
@@ -71,7 +71,7 @@ def place(context: Context, seen: Sighting) -> TopicNote | None:
 
 
 def _may_widen(
-    context: Context, seen: Sighting, note: TopicNote, wanted: Audience, failed: bool
+    context: ForumContext, seen: Sighting, note: TopicNote, wanted: Audience, failed: bool
 ) -> bool:
     """For when the forum doesn't show the topic."""
     if context.forum and not failed and not wanted:

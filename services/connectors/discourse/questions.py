@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from askwho.services.connectors.core.building import version_after
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.notes import is_recent
 from askwho.services.connectors.discourse.payloads import (
     REGULAR,
@@ -34,7 +34,7 @@ TOPIC_CHANGES = {
 }
 
 
-def topic_changed(context: Context, name: str, topic: DiscourseTopic) -> None:
+def topic_changed(context: ForumContext, name: str, topic: DiscourseTopic) -> None:
     note, change = topic_note(context, topic.id), TOPIC_CHANGES[name]
     if is_robot(topic.user_id) and not note:
         return
@@ -52,7 +52,7 @@ def topic_changed(context: Context, name: str, topic: DiscourseTopic) -> None:
 
 
 def first_post_changed(
-    context: Context, name: str, post: DiscoursePost, topic: DiscourseTopic | None
+    context: ForumContext, name: str, post: DiscoursePost, topic: DiscourseTopic | None
 ) -> None:
     """`topic` is from the `topic_created` that came with a new post."""
     topic_id, note = post.topic_id, topic_note(context, post.topic_id)
@@ -80,7 +80,7 @@ def first_post_changed(
         record_change(context, topic_id, "post recovery")
 
 
-def topic_seen(context: Context, reply: DiscoursePost) -> None:
+def topic_seen(context: ForumContext, reply: DiscoursePost) -> None:
     """A reply shows where its topic is, even if no webhook told of the topic or of its move."""
     topic_id, note = reply.topic_id, topic_note(context, reply.topic_id)
     if note is None:
@@ -99,7 +99,7 @@ def topic_seen(context: Context, reply: DiscoursePost) -> None:
             save_note(context, topic_id, placed)
 
 
-def _remove(context: Context, topic: DiscourseTopic, undone_by: str) -> None:
+def _remove(context: ForumContext, topic: DiscourseTopic, undone_by: str) -> None:
     if _has_heard(context, topic.id, undone_by) and check_topic(context, topic.id).value:
         return
     if topic.archetype == REGULAR:
@@ -107,7 +107,7 @@ def _remove(context: Context, topic: DiscourseTopic, undone_by: str) -> None:
     withdraw(context, topic.id, topic.created_at, topic.last_posted_at)
 
 
-def _edit(context: Context, topic: DiscourseTopic, change: str) -> None:
+def _edit(context: ForumContext, topic: DiscourseTopic, change: str) -> None:
     is_new, before = change == "creation", topic_note(context, topic.id)
     is_retry = _has_heard(context, topic.id, "relisting" if change == "listing" else change)
     seen = Sighting(
@@ -141,7 +141,7 @@ def _edit(context: Context, topic: DiscourseTopic, change: str) -> None:
 
 
 def _edit_text(
-    context: Context, post: DiscoursePost, topic: DiscourseTopic | None, is_recovery: bool
+    context: ForumContext, post: DiscoursePost, topic: DiscourseTopic | None, is_recovery: bool
 ) -> None:
     topic_id, before = post.topic_id, topic_note(context, post.topic_id)
     is_withdrawn = bool(before and before.is_withdrawn)
@@ -176,7 +176,7 @@ def _edit_text(
     context.emit(context.translate.question(topic, post, note.audience, version))
 
 
-def record_change(context: Context, topic_id: int, change: str) -> bool:
+def record_change(context: ForumContext, topic_id: int, change: str) -> bool:
     """Note that a kind of change came. Returns whether another of its kind came recently."""
     note = topic_note(context, topic_id)
     if note is None:
@@ -187,6 +187,6 @@ def record_change(context: Context, topic_id: int, change: str) -> bool:
     return change in recent
 
 
-def _has_heard(context: Context, topic_id: int, *changes: str) -> bool:
+def _has_heard(context: ForumContext, topic_id: int, *changes: str) -> bool:
     note = topic_note(context, topic_id)
     return note is not None and any(is_recent(note.heard.get(c), context.now) for c in changes)

@@ -10,7 +10,7 @@ from functools import partial
 
 from askwho.services.connectors.core.note_cache import NoteCache, NoteStore
 from askwho.services.connectors.discourse import rechecks
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.forum import Forum
 from askwho.services.connectors.discourse.pairing import Pairing
 from askwho.services.connectors.discourse.payloads import DiscoursePayload
@@ -92,13 +92,15 @@ class DiscourseReceiver:
             raise
         await asyncio.sleep(_SECONDS_BETWEEN_RECHECKS)
 
-    async def _run(self, work: Callable[[Context], None], deadline: float) -> int:
+    async def _run(self, work: Callable[[ForumContext], None], deadline: float) -> int:
         # One at a time, since each reads notes that the one before may have changed.
         async with self._lock:
             if self._forum:
                 self._forum.set_deadline(deadline)
             notes = NoteCache(self._store, self._settings.community)
-            context = Context(self._settings, notes, datetime.now(UTC), self._forum, self._tags)
+            context = ForumContext(
+                self._settings, notes, datetime.now(UTC), self._forum, self._tags
+            )
             await asyncio.to_thread(work, context)
             if context.events:
                 await self._accept(context.events)

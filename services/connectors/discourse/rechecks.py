@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from askwho.services.connectors.core.note_cache import NoteCache
 from askwho.services.connectors.discourse import groups, merges, people, topics
 from askwho.services.connectors.discourse.categories import check_category
-from askwho.services.connectors.discourse.context import FIRST_RECHECK, Context
+from askwho.services.connectors.discourse.context import FIRST_RECHECK, ForumContext
 from askwho.services.connectors.discourse.notes import RECHECKS, Recheck
 from askwho.shared.contracts.events import NOBODY
 from askwho.shared.errors import InvalidEventError
@@ -24,7 +24,7 @@ def pending(notes: NoteCache) -> dict[str, datetime]:
     return {key: recheck.due_at for key, recheck in notes.find(RECHECKS, Recheck).items()}
 
 
-def run(context: Context, key: str) -> None:
+def run(context: ForumContext, key: str) -> None:
     recheck = context.notes.get(RECHECKS + key, Recheck)
     if recheck is None:
         return
@@ -42,7 +42,7 @@ def run(context: Context, key: str) -> None:
         context.notes.put(RECHECKS + key, Recheck(context.rechecks[key], recheck.attempts + 1))
 
 
-def _check(context: Context, kind: str, subject: str) -> None:
+def _check(context: ForumContext, kind: str, subject: str) -> None:
     match kind:
         case "topic":
             topics.check_topic(context, int(subject))
@@ -64,7 +64,7 @@ def _check(context: Context, kind: str, subject: str) -> None:
             groups.learn_all_groups(context)
 
 
-def _check_placement(context: Context, topic_id: int) -> None:
+def _check_placement(context: ForumContext, topic_id: int) -> None:
     """A topic whose category isn't known may be in one that has lost readers."""
     found, failed = context.ask(lambda forum: forum.topic(topic_id), "placement", topic_id)
     if found:

@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 
 from askwho.services.connectors.core.building import version_after
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.notes import DELETIONS, LIKES, DeletionNote, is_recent
 from askwho.services.connectors.discourse.payloads import REGULAR, DiscoursePost, Like, is_robot
 from askwho.services.connectors.discourse.questions import record_change, topic_seen
@@ -14,7 +14,7 @@ from askwho.services.connectors.discourse.topics import check_move
 _TOPIC_LINK = re.compile(r"/t/(?:[^/\s\"')]*[^/\d\s\"')][^/\s\"')]*/)?(\d{1,18})\b")
 
 
-def reply_changed(context: Context, name: str, post: DiscoursePost) -> None:
+def reply_changed(context: ForumContext, name: str, post: DiscoursePost) -> None:
     if post.action_code == "split_topic":
         if name == "post_created":
             _posts_moved(context, post)
@@ -32,7 +32,7 @@ def reply_changed(context: Context, name: str, post: DiscoursePost) -> None:
         _delete(context, post)
 
 
-def solution_changed(context: Context, post: DiscoursePost, accepted: bool) -> None:
+def solution_changed(context: ForumContext, post: DiscoursePost, accepted: bool) -> None:
     if not _is_answer(post):
         return
     topic_seen(context, post)
@@ -42,7 +42,7 @@ def solution_changed(context: Context, post: DiscoursePost, accepted: bool) -> N
     context.emit(context.translate.accept(post, context.now, accepted))
 
 
-def reply_liked(context: Context, like: Like) -> None:
+def reply_liked(context: ForumContext, like: Like) -> None:
     """No webhook tells of a like being taken back, so a further one has them counted again."""
     post, key = like.post, f"{LIKES}{like.post.id}"
     if not _is_answer(post):
@@ -68,7 +68,7 @@ def reply_liked(context: Context, like: Like) -> None:
         context.emit(context.translate.like(post, max(score + 1, len(marks)), context.now))
 
 
-def _answer(context: Context, post: DiscoursePost, is_recovery: bool = False) -> None:
+def _answer(context: ForumContext, post: DiscoursePost, is_recovery: bool = False) -> None:
     journal, answer_id = context.journal, str(post.id)
     place = journal.question_of(answer_id)
     held = journal.thread(place).answers.get(answer_id) if place else None
@@ -86,7 +86,7 @@ def _answer(context: Context, post: DiscoursePost, is_recovery: bool = False) ->
 
 
 def _restore(
-    context: Context,
+    context: ForumContext,
     post: DiscoursePost,
     deletion: DeletionNote,
     stored: datetime | None,
@@ -110,7 +110,7 @@ def _restore(
     )
 
 
-def _delete(context: Context, post: DiscoursePost) -> None:
+def _delete(context: ForumContext, post: DiscoursePost) -> None:
     deletion = context.notes.get(f"{DELETIONS}{post.id}", DeletionNote) or DeletionNote()
     if is_recent(deletion.recovered_at, context.now):
         current = _look_up(context, post)
@@ -123,14 +123,14 @@ def _delete(context: Context, post: DiscoursePost) -> None:
     context.emit(context.translate.deletion(post.topic_id, post.id, context.now))
 
 
-def _posts_moved(context: Context, notice: DiscoursePost) -> None:
+def _posts_moved(context: ForumContext, notice: DiscoursePost) -> None:
     """Moving replies sends no webhook but this notice, which links to the topic they went to."""
     # The last link, since the title before it could hold anything.
     links = _TOPIC_LINK.findall(notice.raw or notice.cooked or "")
     check_move(context, notice.topic_id, int(links[-1]) if links else 0)
 
 
-def _look_up(context: Context, post: DiscoursePost) -> DiscoursePost | None:
+def _look_up(context: ForumContext, post: DiscoursePost) -> DiscoursePost | None:
     found, _ = context.ask(lambda f: f.posts(post.topic_id, [post.id]), "topic", post.topic_id)
     return next((each for each in found or () if each.id == post.id), None)
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from askwho.services.connectors.core.building import version_after, withdrawal
 from askwho.services.connectors.discourse.categories import category_audience, check_category
-from askwho.services.connectors.discourse.context import Context, Reply
+from askwho.services.connectors.discourse.context import ForumContext, Reply
 from askwho.services.connectors.discourse.downloads import Download, compare_with_journal
 from askwho.services.connectors.discourse.forum import FoundTopic
 from askwho.services.connectors.discourse.history import answer_events, deletion_events, is_listed
@@ -25,7 +25,7 @@ from askwho.shared.state.threads import Audience
 _MAX_POSTS_FETCHED = 100
 
 
-def topic_note(context: Context, topic_id: int) -> TopicNote | None:
+def topic_note(context: ForumContext, topic_id: int) -> TopicNote | None:
     """None for a topic that is new to askwho. One that came as plain events has no category."""
     note = context.notes.get(f"{TOPICS}{topic_id}", TopicNote)
     if note is None and (question := context.journal.thread(str(topic_id)).question):
@@ -33,18 +33,20 @@ def topic_note(context: Context, topic_id: int) -> TopicNote | None:
     return note
 
 
-def save_note(context: Context, topic_id: int, note: TopicNote) -> None:
+def save_note(context: ForumContext, topic_id: int, note: TopicNote) -> None:
     context.notes.put(f"{TOPICS}{topic_id}", note)
 
 
-def next_version(context: Context, topic_id: int, *known: datetime | None) -> datetime:
+def next_version(context: ForumContext, topic_id: int, *known: datetime | None) -> datetime:
     """A version that beats those stored, even if the forum's clock is ahead of ours."""
     note = topic_note(context, topic_id)
     stored = (note.version if note else None, context.journal.version(str(topic_id)))
     return version_after(context.now, *stored, *known)
 
 
-def withdraw(context: Context, topic_id: int, at: datetime, seen: datetime | None = None) -> None:
+def withdraw(
+    context: ForumContext, topic_id: int, at: datetime, seen: datetime | None = None
+) -> None:
     version = next_version(context, topic_id, at, seen)
     note = topic_note(context, topic_id) or TopicNote(None, NOBODY, True, None)
     changes = {"audience": NOBODY, "hidden": True, "version": version, "follows_category": False}
@@ -52,7 +54,7 @@ def withdraw(context: Context, topic_id: int, at: datetime, seen: datetime | Non
     context.emit(withdrawal(context.notes.community, str(topic_id), at, version))
 
 
-def delete_as_answer(context: Context, first_post: DiscoursePost) -> bool:
+def delete_as_answer(context: ForumContext, first_post: DiscoursePost) -> bool:
     """A reply that is split off keeps its id, and becomes a question. Returns whether it was."""
     source = context.journal.question_of(str(first_post.id))
     if source is None or str(first_post.id) not in context.journal.thread(source).answers:
@@ -62,7 +64,9 @@ def delete_as_answer(context: Context, first_post: DiscoursePost) -> bool:
     return True
 
 
-def with_visible_tags(context: Context, topic: DiscourseTopic, is_public: bool) -> DiscourseTopic:
+def with_visible_tags(
+    context: ForumContext, topic: DiscourseTopic, is_public: bool
+) -> DiscourseTopic:
     """The topic without staff-only tags, and with new ones that can't be checked set apart."""
     names = topic.tag_names
     verdicts = context.tags.check(topic.id, names, is_public) if context.tags and names else {}
@@ -78,11 +82,11 @@ def with_visible_tags(context: Context, topic: DiscourseTopic, is_public: bool) 
     )
 
 
-def look_up(context: Context, topic_id: int) -> Reply[FoundTopic]:
+def look_up(context: ForumContext, topic_id: int) -> Reply[FoundTopic]:
     return context.ask(lambda forum: forum.topic(topic_id), "topic", topic_id)
 
 
-def check_topic(context: Context, topic_id: int) -> Reply[FoundTopic]:
+def check_topic(context: ForumContext, topic_id: int) -> Reply[FoundTopic]:
     """Ask the forum for a topic and, if it answers, take its state."""
     reply = look_up(context, topic_id)
     if reply.value:
@@ -90,7 +94,7 @@ def check_topic(context: Context, topic_id: int) -> Reply[FoundTopic]:
     return reply
 
 
-def check_move(context: Context, source_id: int, target_id: int) -> None:
+def check_move(context: ForumContext, source_id: int, target_id: int) -> None:
     """Follow replies that were moved from one topic to another. 0 is an unknown target."""
     move = f"{source_id}/{target_id}"
     target, failed = context.ask(lambda f: f.topic(target_id) if target_id else None, "move", move)
@@ -103,7 +107,7 @@ def check_move(context: Context, source_id: int, target_id: int) -> None:
             take_topic(context, source, prune=True)
 
 
-def take_topic(context: Context, found: FoundTopic, prune: bool = False) -> None:
+def take_topic(context: ForumContext, found: FoundTopic, prune: bool = False) -> None:
     """Emit how the forum's topic differs from the journal's. `prune` deletes replies it lacks."""
     topic, is_known = found.topic, topic_note(context, found.topic.id) is not None
     if topic.is_gone:
@@ -116,7 +120,7 @@ def take_topic(context: Context, found: FoundTopic, prune: bool = False) -> None
         _take_replies(context, topic, prune)
 
 
-def _take_question(context: Context, found: FoundTopic) -> None:
+def _take_question(context: ForumContext, found: FoundTopic) -> None:
     view, post = found.topic, found.topic.first_post
     topic: DiscourseTopic = view
     audience: Audience = ()
@@ -145,7 +149,7 @@ def _take_question(context: Context, found: FoundTopic) -> None:
         delete_as_answer(context, view.first_post)
 
 
-def _take_replies(context: Context, topic: TopicView, prune: bool) -> None:
+def _take_replies(context: ForumContext, topic: TopicView, prune: bool) -> None:
     stream, held = topic.post_stream, context.journal.thread(str(topic.id)).answers
     given = {post.id for post in stream.posts}
     whole = {answer_id for answer_id, answer in held.items() if answer.body}

@@ -6,7 +6,7 @@ event's name is what counts.
 
 from askwho.services.connectors.discourse import groups, people, questions, replies
 from askwho.services.connectors.discourse.categories import category_changed
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.merges import user_destroyed
 from askwho.services.connectors.discourse.payloads import DiscoursePayload
 from askwho.shared.errors import InvalidEventError
@@ -27,7 +27,7 @@ PARTS = {
 }
 
 
-def translate(context: Context, name: str, payload: DiscoursePayload) -> None:
+def translate(context: ForumContext, name: str, payload: DiscoursePayload) -> None:
     """Emit the events of one delivery. Raises `InvalidEventError` for a bad one."""
     if name not in PARTS:
         return

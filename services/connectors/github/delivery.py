@@ -23,7 +23,7 @@ class _Seen(Struct):
 
 
 @dataclass
-class Delivery:
+class WebhookDelivery:
     """`id` is the `X-GitHub-Delivery` header, which a redelivery keeps."""
 
     notes: NoteCache

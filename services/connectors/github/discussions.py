@@ -5,12 +5,12 @@ from typing import Any
 
 from askwho.services.connectors.core.building import cleaned, version_after
 from askwho.services.connectors.core.usernames import Usernames
-from askwho.services.connectors.github.delivery import Delivery
+from askwho.services.connectors.github.delivery import WebhookDelivery
 from askwho.services.connectors.github.payloads import (
     Account,
     Changes,
-    Comment,
     Discussion,
+    DiscussionComment,
     GitHubPayload,
     Repository,
     event_id,
@@ -33,7 +33,11 @@ class DiscussionEvents:
     """The events of one delivery about a discussion. `audience` is its repository's."""
 
     def __init__(
-        self, delivery: Delivery, discussion: Discussion, repository_id: int, audience: Audience
+        self,
+        delivery: WebhookDelivery,
+        discussion: Discussion,
+        repository_id: int,
+        audience: Audience,
     ) -> None:
         self._delivery = delivery
         self._discussion = discussion
@@ -54,7 +58,7 @@ class DiscussionEvents:
             return []  # It is from before a transfer.
         return self._recorded(payload)
 
-    def commented(self, action: str, comment: Comment) -> list[Event]:
+    def commented(self, action: str, comment: DiscussionComment) -> list[Event]:
         comment_id = event_id(comment.id)
         if action == "deleted":
             return [self._event("delete", self._now, answer_id=comment_id)]
@@ -78,10 +82,10 @@ class DiscussionEvents:
 
     def _changes(self, payload: GitHubPayload) -> list[Event]:
         match payload:
-            case GitHubPayload(action="answered", answer=Comment() as answer):
+            case GitHubPayload(action="answered", answer=DiscussionComment() as answer):
                 accept = self._event("accept", self._version, answer_id=event_id(answer.id))
                 return [*self._answer(answer), accept]
-            case GitHubPayload(action="unanswered", old_answer=Comment(id=answer_id)):
+            case GitHubPayload(action="unanswered", old_answer=DiscussionComment(id=answer_id)):
                 undo = {"answer_id": event_id(answer_id), "accepted": False}
                 return [self._event("accept", self._version, **undo)]
             case GitHubPayload(action="deleted"):
@@ -155,7 +159,7 @@ class DiscussionEvents:
         )
         return [*self._author(discussion.user, discussion.updated_at), question]
 
-    def _answer(self, comment: Comment) -> list[Event]:
+    def _answer(self, comment: DiscussionComment) -> list[Event]:
         if is_bot(comment.user):
             return []
         answer = self._event(

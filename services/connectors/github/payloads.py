@@ -15,14 +15,14 @@ class Label(Struct):
     name: str
 
 
-class Category(Struct):
+class DiscussionCategory(Struct):
     is_answerable: bool
 
 
 class Discussion(Struct, kw_only=True):
     id: int
     title: str
-    category: Category
+    category: DiscussionCategory
     created_at: Time
     updated_at: Time
     user: Account | None = None
@@ -33,7 +33,7 @@ class Discussion(Struct, kw_only=True):
     labels: tuple[Label, ...] | None = None
 
 
-class Comment(Struct, kw_only=True):
+class DiscussionComment(Struct, kw_only=True):
     id: int
     created_at: Time
     updated_at: Time
@@ -49,7 +49,7 @@ class Repository(Struct):
     updated_at: Time | None = None
 
 
-class Membership(Struct):
+class OrganizationMembership(Struct):
     user: Account | None = None
 
 
@@ -66,14 +66,14 @@ class GitHubPayload(Struct):
     action: str
     repository: Repository | None = None
     discussion: Discussion | None = None
-    comment: Comment | None = None
-    answer: Comment | None = None
-    old_answer: Comment | None = None
+    comment: DiscussionComment | None = None
+    answer: DiscussionComment | None = None
+    old_answer: DiscussionComment | None = None
     label: Label | None = None
     changes: Changes | None = None
     blocked_user: Account | None = None
     member: Account | None = None
-    membership: Membership | None = None
+    membership: OrganizationMembership | None = None
     organization: Organization | None = None
 
 

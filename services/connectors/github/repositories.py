@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from askwho.services.connectors.core.building import version_after, withdrawal
-from askwho.services.connectors.github.delivery import REDELIVERY_WINDOW, Delivery
+from askwho.services.connectors.github.delivery import REDELIVERY_WINDOW, WebhookDelivery
 from askwho.services.connectors.github.payloads import Repository
 from askwho.shared.contracts.events import NOBODY, Event
 from askwho.shared.state.threads import Audience
@@ -33,7 +33,7 @@ class _Note(Struct):
 
 
 def audience_of(
-    delivery: Delivery, repository: Repository, action: str | None = None
+    delivery: WebhookDelivery, repository: Repository, action: str | None = None
 ) -> tuple[Audience, list[Event]]:
     """A repository's readers, and the edits of its questions if this delivery changes them.
 
@@ -58,7 +58,9 @@ def audience_of(
     return note.audience, events
 
 
-def _is_news(delivery: Delivery, repository: Repository, action: str | None, note: _Note) -> bool:
+def _is_news(
+    delivery: WebhookDelivery, repository: Repository, action: str | None, note: _Note
+) -> bool:
     """A redelivery shows the repository as it was. In doubt, it gains no readers."""
     if action == "deleted":
         return True
@@ -71,7 +73,7 @@ def _is_news(delivery: Delivery, repository: Repository, action: str | None, not
     return action in _ANNOUNCING or delivery.now - note.changed_at > REDELIVERY_WINDOW
 
 
-def _edits(delivery: Delivery, repository_id: int, audience: Audience) -> list[Event]:
+def _edits(delivery: WebhookDelivery, repository_id: int, audience: Audience) -> list[Event]:
     notes, now, events = delivery.notes, delivery.now, []
     for question_id, note in notes.find(DISCUSSION_NOTES, DiscussionNote).items():
         if note.repository_id != repository_id or note.is_deleted:

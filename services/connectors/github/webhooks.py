@@ -1,6 +1,6 @@
 """Hands each of GitHub's webhooks to the code that turns it into events."""
 
-from askwho.services.connectors.github.delivery import Delivery
+from askwho.services.connectors.github.delivery import WebhookDelivery
 from askwho.services.connectors.github.discussions import DiscussionEvents
 from askwho.services.connectors.github.payloads import GitHubPayload, event_id
 from askwho.services.connectors.github.repositories import audience_of
@@ -11,7 +11,7 @@ _OF_PEOPLE = ("org_block", "member", "organization")
 EVENTS = ("discussion", "discussion_comment", "repository", *_OF_PEOPLE)
 
 
-def translate(name: str, payload: GitHubPayload, delivery: Delivery) -> list[Event]:
+def translate(name: str, payload: GitHubPayload, delivery: WebhookDelivery) -> list[Event]:
     """The events of one delivery. Raises `InvalidEventError` for a bad one."""
     if name in _OF_PEOPLE:
         return [] if delivery.is_repeat("people") else _access_changed(payload, delivery)
@@ -34,7 +34,7 @@ def translate(name: str, payload: GitHubPayload, delivery: Delivery) -> list[Eve
     return events + discussion.commented(payload.action, payload.comment)
 
 
-def _access_changed(payload: GitHubPayload, delivery: Delivery) -> list[Event]:
+def _access_changed(payload: GitHubPayload, delivery: WebhookDelivery) -> list[Event]:
     """Someone was blocked or unblocked, or left a repository or its organisation."""
     action, now = payload.action, delivery.now
     if payload.blocked_user:

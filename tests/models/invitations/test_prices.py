@@ -1,7 +1,5 @@
 from askwho.models.invitations.prices import Prices
-from askwho.shared.time_units import DAY
-
-HOUR = 3600
+from askwho.shared.time_units import DAY, HOUR
 
 
 def wanted_hourly():

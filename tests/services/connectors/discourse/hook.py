@@ -4,7 +4,7 @@ import msgspec
 
 from askwho.services.connectors.core.note_cache import NoteCache
 from askwho.services.connectors.discourse import rechecks
-from askwho.services.connectors.discourse.context import Context
+from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.forum import Forum
 from askwho.services.connectors.discourse.payloads import DiscoursePayload
 from askwho.services.connectors.discourse.tags import TagVisibility
@@ -84,7 +84,7 @@ class Hook:
 
     def _run(self, work):
         notes = NoteCache(self.store.notes, "default")
-        context = Context(self.settings, notes, self.store.now, self.forum, self.tags)
+        context = ForumContext(self.settings, notes, self.store.now, self.forum, self.tags)
         work(context)
         self.store.accept(context.events)
         notes.commit()

@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from askwho.services.connectors.core.note_cache import NoteCache
-from askwho.services.connectors.github.delivery import Delivery
+from askwho.services.connectors.github.delivery import WebhookDelivery
 from askwho.services.connectors.github.payloads import GitHubPayload
 from askwho.services.connectors.github.webhooks import translate
 from askwho.shared.contracts.events import parse_event, type_of
@@ -37,7 +37,7 @@ class Hook:
     def send(self, name, action, delivery_id=None, /, **body):
         body = {"action": action, "repository": PUBLIC, "discussion": discussion(), **body}
         notes = NoteCache(self.store.notes, "default")
-        delivery = Delivery(notes, self.store.now, str(delivery_id or uuid4()))
+        delivery = WebhookDelivery(notes, self.store.now, str(delivery_id or uuid4()))
         self.store.accept(translate(name, msgspec.convert(body, GitHubPayload), delivery))
         notes.commit()
         return self.store.thread("github-7")

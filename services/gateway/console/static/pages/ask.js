@@ -43,5 +43,5 @@ function saliency({ saliency: sentences, model }) {
   const sentence = ({ weight, words }) =>
     h("p.sentence", weighed(weight), words.map((each) => [h("mark", weighed(each.weight), text(each.word)), " "]));
   if (!sentences.length) return card("What mattered", `The ranker “${model}” gives no weights to these words.`);
-  return card("What mattered", "The stronger a word's shade or a sentence's bar, the more it swayed the ranking.", sentences.map(sentence));
+  return card("What mattered", "The stronger a word's shade or a sentence's bar, the more it counted in the ranking.", sentences.map(sentence));
 }
