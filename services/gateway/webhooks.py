@@ -66,7 +66,7 @@ class _Webhooks:
             return _received(0)
         if body.startswith(b"payload="):  # GitHub's default content type is a form.
             body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
-        delivery_id = ascii(request.headers.get("X-GitHub-WebhookDelivery", "")[:64])[1:-1]
+        delivery_id = ascii(request.headers.get("X-GitHub-Delivery", "")[:64])[1:-1]
         return await _answered(self._github(name, _decode(body, GitHubPayload), delivery_id))
 
     async def _github(self, name: str, payload: GitHubPayload, delivery_id: str) -> int:

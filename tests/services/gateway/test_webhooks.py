@@ -52,11 +52,11 @@ class Gateway:
             raise web.HTTPServiceUnavailable
         self.events += events
 
-    async def send(self, service, name, body, secret="secret", signature=None):
+    async def send(self, service, name, body, secret="secret", signature=None, more=()):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         if signature is None:
             signature = "sha256=" + hmac.digest(secret.encode(), data, "sha256").hex()
-        headers = dict(zip(HEADERS[service], (name, signature), strict=True))
+        headers = dict(zip(HEADERS[service], (name, signature), strict=True)) | dict(more)
         async with self.client.post(f"/webhooks/{service}", data=data, headers=headers) as reply:
             return reply.status
 
@@ -101,6 +101,16 @@ async def test_github_may_send_a_form():
         form = urlencode({"payload": json.dumps(body)}).encode()
         assert await gateway.send("github", name, form) == 202
         assert gateway.events[-1].title == "Why?"
+
+
+@in_loop
+async def test_a_redelivery_from_github_is_known_by_its_header():
+    name, body = BODIES["github"]
+    async with serving() as gateway:
+        for action, delivery in [("labeled", "1"), ("unlabeled", "2"), ("labeled", "1")]:
+            change = body | {"action": action, "label": {"name": "bug"}}
+            await gateway.send("github", name, change, more={"X-GitHub-Delivery": delivery})
+    assert of_type(gateway.events, "question")[-1].tags == ()
 
 
 @in_loop
