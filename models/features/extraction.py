@@ -16,7 +16,7 @@ from askwho.models.profiles.records import AT_MONTH
 
 
 @compiled
-def measure(
+def extract_features(
     tables: tuple[Records, Records, Records, Records],
     clusters: Records,
     cluster_rows: NDArray[np.int8],

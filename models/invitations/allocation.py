@@ -35,7 +35,7 @@ class Choice(NamedTuple):
 
 
 class Allocator:
-    """One community's prices, and the places that it owes to newcomers."""
+    """One community's prices, and how many invitations are due to newcomers."""
 
     def __init__(self, settings: Settings, fallback: list[str]) -> None:
         self._settings = settings
@@ -44,7 +44,7 @@ class Allocator:
         self._newcomer_places = 0.0
 
     def record(self, now: float, verdicts: Verdicts) -> None:
-        """Let a decision bear on later ones."""
+        """Update the prices and the newcomers' share with a decision."""
         self._newcomer_places = verdicts.owed
         self._prices.add_offers(now, (verdicts.gains or {}).items())
 
@@ -93,7 +93,7 @@ class Allocator:
 
 
 class _WaveCandidates:
-    """The people of one ranking, weighed as they are needed."""
+    """The people of one ranking. Each one's eligibility and price are computed on first use."""
 
     def __init__(
         self,

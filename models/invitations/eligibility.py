@@ -33,7 +33,7 @@ EXPLANATIONS: dict[str, str] = {
     "outside_audience": "They are not in the question's audience.",
     "declined": "They had declined this question.",
     "in_thread": "They were in the thread already.",
-    "already_invited": "An earlier wave had invited them.",
+    "already_invited": "An earlier wave had chosen them.",
     "unreachable": "Their messages of that day could not be delivered.",
     "dormant": "They had been silent for too long.",
     "daily_limit": "They had had all their invitations for that day.",

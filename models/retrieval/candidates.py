@@ -219,7 +219,9 @@ def _join(clusters: Records, row: int, number: int, topics: NDArray[np.float32])
 
 
 @kernel
-def _vote(seen: Records, people: Records, votes: Records, listed: Records, vote: float) -> None:
+def _add_listed(
+    seen: Records, people: Records, votes: Records, listed: Records, vote: float
+) -> None:
     """Add a list's people to `people`, whose first item is their count."""
     for number in listed:
         if number:
@@ -247,23 +249,23 @@ def _gather(
     """Everyone whom an index names, with a vote from each that has to do with the question."""
     seen, people = np.zeros(_VOTE_TABLE, np.int16), np.zeros(_VOTE_TABLE // 2, np.int32)
     votes = np.zeros(_VOTE_TABLE // 2, np.float32)
-    _vote(seen, people, votes, lists[0].answered[:], _NO_VOTE)
-    _vote(seen, people, votes, lists[0].most_active[:], _NO_VOTE)
-    _vote(seen, people, votes, lists[0].posted[:], _NO_VOTE)
-    _vote(seen, people, votes, members, _NO_VOTE)
-    _vote(seen, people, votes, persons[asker].answered_by[:], _ASKER_VOTE)
+    _add_listed(seen, people, votes, lists[0].answered[:], _NO_VOTE)
+    _add_listed(seen, people, votes, lists[0].most_active[:], _NO_VOTE)
+    _add_listed(seen, people, votes, lists[0].posted[:], _NO_VOTE)
+    _add_listed(seen, people, votes, members, _NO_VOTE)
+    _add_listed(seen, people, votes, persons[asker].answered_by[:], _ASKER_VOTE)
     for n in range(len(keys)):
         index = find(entries, 0, len(entries), keys[n].key)
         if index >= 0:
             # Votes add up, so whoever answered a similar question gets many.
             vote = keys[n].weight * keys[n].idf * (_TAG_VOTE if n < tags else _TERM_VOTE)
-            _vote(seen, people, votes, entries[index].answerers[:], vote)
+            _add_listed(seen, people, votes, entries[index].answerers[:], vote)
     nearest, most = 0, 0.0
     for row in range(len(clusters)):
         overlap = dot(clusters[row].centre[:], topics)
         if overlap > most:
             nearest, most = row, overlap
-    _vote(seen, people, votes, clusters[nearest].members[:], _CLUSTER_VOTE)
+    _add_listed(seen, people, votes, clusters[nearest].members[:], _CLUSTER_VOTE)
     return people[1 : people[0] + 1], votes[1 : people[0] + 1]
 
 
@@ -271,7 +273,7 @@ def _gather(
 def _prioritise(
     persons: Records, named: NDArray[np.int32], votes: NDArray[np.float32], asker: int, day: float
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """Those of the named who can be candidates, with a cheap estimate of each one's score."""
+    """Those of the retrieved people who can be candidates, with a cheap estimate of each one's score."""
     people, priority, found = np.empty_like(named), np.empty_like(votes), 0
     for index in range(len(named)):
         person = persons[named[index]]

@@ -22,7 +22,7 @@ RETRY_SECONDS = 30
 
 
 class TransportError(Exception):
-    """A batch could not be delivered. No community is to blame."""
+    """A batch could not be delivered: an error of the transport, not of one community."""
 
 
 SHARED_ERRORS = (DBAPIError, FencedError, TransportError)
@@ -98,7 +98,7 @@ class ServiceHost(Generic[In, Out]):
                 community in self._loaded or community in waiting
             ):
                 continue
-            with self._unless_fenced(community), self.loaded(community) as service:
+            with self._unloading_if_fenced(community), self.loaded(community) as service:
                 if community in waiting:
                     service.resume_pending()
                 if service.tick():
@@ -136,7 +136,7 @@ class ServiceHost(Generic[In, Out]):
         """Let go of communities, saving what can still be saved."""
         for community in [community for community in self._loaded if leaving(community)]:
             self._context.progress()
-            with self._unless_fenced(community):
+            with self._unloading_if_fenced(community):
                 self._loaded.pop(community).close()
         self._busy = [community for community in self._busy if community in self._loaded]
         self._report_count()
@@ -147,8 +147,8 @@ class ServiceHost(Generic[In, Out]):
         self._report_count()
 
     @contextmanager
-    def _unless_fenced(self, community: str) -> Iterator[None]:
-        """With no batch in hand, a community that someone else has taken is simply let go."""
+    def _unloading_if_fenced(self, community: str) -> Iterator[None]:
+        """Outside a batch, unload a community whose lease another worker has taken."""
         try:
             with self.isolated(community):
                 yield

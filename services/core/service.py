@@ -28,6 +28,8 @@ class Context:
     """Called during long work, to tell it apart from a hang."""
     durable: bool = True
     """False in a replay: it has no snapshots or deliveries, and its scorer has no journal."""
+    synchronous: bool = False
+    """True in a `Recommender`, whose caller expects a question's record from the same call."""
 
 
 class Service(ABC, Generic[In, Out]):

@@ -19,7 +19,7 @@ from askwho.services.core.service import Context
 from askwho.services.core.tasks import sleep_unless_stopped
 from askwho.shared import metrics
 from askwho.shared.settings import Mode
-from askwho.shared.store import heartbeats
+from askwho.shared.store import cells, dead_letters, heartbeats
 from askwho.shared.store.database import Connection, Database, SQLAlchemyError, cause_of
 
 log = logging.getLogger(__name__)
@@ -95,6 +95,7 @@ class Heartbeat:
         try:
             with self._database.write() as connection:
                 heartbeats.put(connection, self._key, now, packed, expiry=now - KEPT_SECONDS)
+                cells.forget(dead_letters.origins_among(connection, list(cells.damaged)))
         except SQLAlchemyError as error:  # the services report an outage
             log.debug("a heartbeat was not stored: %s", cause_of(error))
 

@@ -21,6 +21,9 @@ from askwho.shared.store.database import Connection
 from askwho.shared.store.routes import Route
 from askwho.shared.time_units import DAY, HOUR
 
+_REVERSIBLE = ("closed", "answered")
+"""The ends of a route from which it can resume."""
+
 
 @dataclass(slots=True)
 class Decision:
@@ -128,7 +131,8 @@ class RoutingTransaction:
         askers = {user for entry in asked if (user := getattr(entry.event, "user_id", None))}
         times = [entry.at for entry in asked] or [0]
         span = min(times) - HOUR, max(times) + HOUR
-        return routes.asking_times(self._connection, self._community, askers, *span)
+        shadow = self._state.modes.is_shadow
+        return routes.asking_times(self._connection, self._community, askers, *span, shadow)
 
     def _count_against_asker(self, route: Route, asker: str | None) -> bool:
         if asker is None:
@@ -146,13 +150,23 @@ class RoutingTransaction:
 
     def _reopens(self, route: Route, thread: Thread) -> bool:
         """Whether what ended a route has passed. One that found nobody needs a new audience."""
+        if route.status == "routed" and self._ended_before_delivery(route):
+            route.step -= 1
+            return True
         if route.status != "no_candidates":
-            return route.status in ("closed", "answered")
+            return route.status in _REVERSIBLE
         before, now = self._thread(route.question_id, route.seq).question, thread.question
         if not before or not now or before.audience == now.audience or self._already_invited(route):
             return False
         route.step = 0
         return True
+
+    def _ended_before_delivery(self, route: Route) -> bool:
+        """Whether a close or an answer withdrew the whole of the last wave from the outbox."""
+        made = invitations.to_questions(self._connection, self._community, [route.question_id])
+        last = [invitation for invitation in made if invitation.wave == route.waves]
+        told = self._already_invited(route)
+        return bool(last) and all(i.cause in _REVERSIBLE and i.user_id not in told for i in last)
 
     def _start(self, route: Route, thread: Thread, now: float, horizon: int) -> None:
         self._changed[route.question_id] = route

@@ -1,8 +1,8 @@
 """Holds back an edit that has overtaken its question, whose audience it doesn't name.
 
 Some producers put `updated_at` on every row, so such an event may also be all that ever comes.
-It then counts as the question after `edit_wait`. But where people have groups, one that can't be
-a whole row, having neither an author nor a `created_at`, waits for as long as it takes.
+It then counts as the question after `edit_wait`. Where people have groups it waits longer, if the
+event or the community's other questions show that it is no such row.
 """
 
 from typing import TypeGuard
@@ -12,6 +12,9 @@ from askwho.shared.contracts.batches import Arrival
 from askwho.shared.contracts.events import Delete, Event, Question
 from askwho.shared.store import early_edits, journal
 from askwho.shared.store.database import Connection
+
+_EXAMPLES = 20
+"""So many of the latest questions show how the community's producer writes them."""
 
 
 class EarlyEdits:
@@ -31,17 +34,19 @@ class EarlyEdits:
         self, connection: Connection, arrivals: list[Arrival], history: bool, has_groups: bool
     ) -> list[Arrival]:
         """What to journal now: these less early edits, plus the edits that waited for them."""
-        wait = 0 if history else self._context.settings.edit_wait  # history is in order
-        early = {a.event.question_id for a in arrivals if wait and _may_be_early(a.event)}
+        is_in_order = history or (self._context.synchronous and not has_groups)
+        waits = self._context.settings.edit_wait and not is_in_order
+        early = {a.event.question_id for a in arrivals if waits and _may_be_early(a.event)}
         early -= journal.asked_among(connection, self._community, early)
         if not early and not self._waiting:
             return arrivals
         admitted = []
+        due_at = self._context.now() + self._wait(connection, bool(early) and has_groups)
         for arrival in arrivals:
             event = arrival.event
             if _may_be_early(event) and event.question_id in early:
                 is_partial = has_groups and not (event.user_id or event.created_at)
-                self._held.append((arrival, None if is_partial else self._context.now() + wait))
+                self._held.append((arrival, None if is_partial else due_at))
                 self._waiting.add(event.question_id)
                 continue
             admitted.append(arrival)
@@ -61,6 +66,17 @@ class EarlyEdits:
         for arrival, due_at in self._held:
             early_edits.add(connection, arrival, due_at)
         self._held, self._released = [], set()
+
+    def _wait(self, connection: Connection, has_groups: bool) -> float:
+        """A producer that has lately left `updated_at` out doesn't put it on every row."""
+        settings = self._context.settings
+        latest = (
+            journal.last_live_questions(connection, self._community, _EXAMPLES)
+            if has_groups
+            else []
+        )
+        sends_originals = any(q.has_text and q.updated_at is None for q in latest)
+        return max(settings.max_age, settings.edit_wait) if sends_originals else settings.edit_wait
 
     def _release(self, connection: Connection, question_id: str) -> list[Arrival]:
         if question_id not in self._waiting:

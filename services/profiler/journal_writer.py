@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from math import inf, nextafter
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from askwho.services.profiler.identity import identity
 from askwho.shared import metrics
 from askwho.shared.contracts.batches import Arrival, Update
 from askwho.shared.contracts.events import Answer, Delete, Event, Question, User, Vote, seconds
-from askwho.shared.contracts.facts import Asked, Described, Fact, Forgotten
+from askwho.shared.contracts.facts import Asked, Described, Fact, Forgotten, Withdrawn
 from askwho.shared.state.threads import Post, Thread
 from askwho.shared.state.versions import Receipt, Version
 from askwho.shared.store import journal, people, tombstones
@@ -70,6 +71,8 @@ class JournalChanges:
     """Changes to the entries of votes that have now found their answer."""
     blanked: set[str] = field(default_factory=set)
     """The threads in which a post was deleted or withdrawn."""
+    hidden_answers: list[Withdrawn] = field(default_factory=list)
+    """The answers that were public and no longer are."""
 
 
 class JournalWriter:
@@ -96,7 +99,7 @@ class JournalWriter:
         homes, votes = journal.by_answer(connection, self._community, set(filter(None, answer_ids)))
         self._load_threads(connection, {*homes.values(), *map(_question_of, events)})
         for key, arrival in new.items():
-            event, receipt = arrival.event, Receipt(arrival.received_at, history)
+            event, receipt = arrival.event, self._receipt(arrival, history)
             question_id = _question_of(event)
             if isinstance(event, Answer | Vote | Delete) and event.answer_id:
                 question_id = homes.get(event.answer_id, question_id)
@@ -130,6 +133,21 @@ class JournalWriter:
             at = head.clock  # its receipt would be far ahead, and fire every timer
         return self.clock.advance(at, is_post)
 
+    def _receipt(self, arrival: Arrival, history: bool) -> Receipt:
+        """On the events' clock, a time that leaps ahead of it is in the future of its receipt."""
+        at, event = arrival.received_at, arrival.event
+        is_judged = self._context.settings.clock == "event" and type(event) not in (
+            Question,
+            Answer,
+        )
+        if (
+            is_judged
+            and event.created_at
+            and self.clock.is_leap(stated := seconds(event.created_at))
+        ):
+            at = min(at, nextafter(stated, -inf))
+        return Receipt(at, history)
+
     def _person(self, user_id: str) -> bytes:
         return self._context.database.person(self._community, user_id)
 
@@ -150,16 +168,16 @@ class JournalWriter:
         repeats = [arrival for key, arrival in keyed.items() if key in known]
         keyed = {key: arrival for key, arrival in keyed.items() if key not in known}
         if not history:
-            keyed |= self._first_met_as_history(connection, repeats)
+            keyed |= self._imported_before_live(connection, repeats)
         for cause, count in (("erased", erased), ("repeat", len(arrivals) - len(keyed) - erased)):
             if count:
                 metrics.IGNORED_EVENTS.labels(cause).inc(count)
         return keyed
 
-    def _first_met_as_history(
+    def _imported_before_live(
         self, connection: Connection, repeats: list[Arrival]
     ) -> dict[bytes, Arrival]:
-        """Of some live repeats, the open questions that an import got to first."""
+        """The repeats that are kept: open questions that so far have come only as history."""
         oldest = self._now() - self._context.settings.max_age
         young = {
             event.question_id: arrival
@@ -208,10 +226,14 @@ class JournalWriter:
                 )
         place = self.advance(stated, receipt, isinstance(event, Question | Answer))
         late = place.at < place.clock - LATE_SECONDS
-        was_blank, was_live = thread.is_blank, thread.asked_live
+        was_blank, was_live, was_public = thread.is_blank, thread.asked_live, thread.is_public
         facts = [
             f for f in extractor.extract(event, place.at, receipt, late) if not self._of_bot(f)
         ]
+        if was_public and self._context.durable:
+            self._changes.hidden_answers += [
+                f for f in facts if type(f) is Withdrawn and not (f.edit and thread.is_public)
+            ]
         if not receipt.history and _may_need_routing(event, was_live) and _is_open(thread):
             facts += [] if any(type(f) is Asked for f in facts) else extractor.ask_again(place.at)
         if was_blank or thread.is_blank or isinstance(event, Delete) or thread.deleted_answers:

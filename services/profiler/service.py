@@ -14,7 +14,7 @@ from askwho.services.profiler.journal_writer import JournalWriter, NewEntry
 from askwho.shared import metrics
 from askwho.shared.contracts.batches import Arrival, EventBatch, Update, UpdateBatch
 from askwho.shared.contracts.events import Answer, Erase
-from askwho.shared.contracts.facts import Forgotten
+from askwho.shared.contracts.facts import Forgotten, Withdrawn
 from askwho.shared.state.versions import Receipt
 from askwho.shared.store import (
     active_days,
@@ -29,13 +29,13 @@ from askwho.shared.store import (
     outbox,
     parked,
     routes,
+    shared_tags,
     snapshots,
     tombstones,
 )
 from askwho.shared.store.database import Connection
 from askwho.shared.store.dead_letters import Mentions
 from askwho.shared.store.notes import Notes
-from askwho.shared.time_units import DAY
 
 log = logging.getLogger(__name__)
 
@@ -165,15 +165,14 @@ class Profiler(Service[EventBatch, UpdateBatch]):
             return []
         self._annotate(entries)
         rows = [entry.row(community) for entry in entries]
-        days = {
-            int(e.place.at // DAY): e.receipt for e in reversed(entries) if type(e.event) is Answer
-        }
+        answers = [(e.place.at, e.receipt) for e in entries if type(e.event) is Answer]
         with self.context.database.write() as connection:
             self.lease.hold(connection)
             journal.append(connection, rows)
             journal.rewrite(connection, community, changes.found_votes)
             self._early_edits.commit(connection)
-            active_days.add(connection, community, days)
+            active_days.add(connection, community, answers)
+            shared_tags.remove(connection, community, changes.hidden_answers)
             if changes.blanked:
                 self._remove_deleted_text(connection, changes.blanked)
             if late := sum(entry.is_late for entry in entries):
@@ -214,6 +213,8 @@ class Profiler(Service[EventBatch, UpdateBatch]):
                 )
             if self.context.durable:
                 erase_from_cache(Notes(self.context.database), self.community, event.user_id)
+        if updates and self.context.durable:
+            self.context.database.compact()
         self._purge_due = self.context.durable
         metrics.EVENTS.labels("erase").inc(len(updates))
         return updates
@@ -231,6 +232,8 @@ class Profiler(Service[EventBatch, UpdateBatch]):
         erased = erasure.erase_entries(connection, community, user_id, place.at)
         gone.questions.update(erased.question_ids)
         gone.answers.update(erased.answer_ids)
+        hidden = [fact for fact in erased.facts if isinstance(fact, Withdrawn)]
+        shared_tags.remove(connection, community, hidden)
         for table in (early_edits, invitations, ledger, outbox, parked, routes):
             table.erase(connection, community, user_id)
         key = self.context.database.digest("erase", digest)

@@ -1,12 +1,14 @@
 """Answers `why-not`: why someone was not invited, from the verdicts that the notifier recorded."""
 
+from msgspec.structs import replace
+
 from askwho.models.invitations.eligibility import EXPLANATIONS, Eligibility
 from askwho.shared.contracts.queries import WaveVerdict, WhyNot
 from askwho.shared.contracts.recommendations import (
     StoredExpert,
 )
 from askwho.shared.errors import AskwhoError, NotFoundError
-from askwho.shared.store import early_edits, invitations, journal, ledger, people, routes
+from askwho.shared.store import early_edits, invitations, journal, ledger, outbox, people, routes
 from askwho.shared.store.database import Connection
 from askwho.shared.store.invitations import Invitation
 from askwho.shared.store.ledger import LedgerRow
@@ -25,6 +27,7 @@ _ENDED = {
     "closed": "The question had been closed by then.",
     "deleted": "The question had been deleted by then.",
 }
+_DAMAGED = "They were not chosen, and the record that says why is damaged."
 _NAMED_PEOPLE = 5
 
 
@@ -42,7 +45,13 @@ def why_not(connection: Connection, community: str, question_id: str, person: st
     considered = {user for row in rows if row.verdicts for user in row.verdicts.refusals}
     is_known = person in considered or any(each.user_id == person for each in sent)
     user_id = person if is_known else _identify(connection, community, person)
-    own = {each.number: each for each in sent if each.user_id == user_id}
+    outcomes = {
+        each.number: _outcome(
+            each, outbox.waiting_channels(connection, community, each.number, user_id)
+        )
+        for each in sent
+        if each.user_id == user_id
+    }
     settings = people.user_entries_of(connection, community, [user_id])
     waves = []
     for row in rows:
@@ -50,16 +59,16 @@ def why_not(connection: Connection, community: str, question_id: str, person: st
         at = row.record.created_at.timestamp()
         thread = journal.fold(entry for entry in entries if entry.at <= at)
         roster = people.fold(entry for entry in settings if entry.at <= at)
-        waves.append(
-            _verdict(row, user_id, own.get(row.number), Eligibility(thread, roster, at, set()))
-        )
+        rules = Eligibility(thread, roster, at, set())
+        waves.append(_verdict(row, user_id, outcomes.pop(row.number, None), rules))
+    waves = sorted([*waves, *outcomes.values()], key=lambda wave: wave.wave)  # of damaged records
     invited = next((wave for wave in waves if wave.verdict == "invited"), None)
     chosen = next((wave for wave in reversed(waves) if wave.state), None)
     routed = next((wave for wave in waves if wave.verdict not in _UNROUTED), None)
     if waves:
         text = (invited or chosen or routed or waves[-1]).text
-    elif routes.load(connection, community, [question_id]):
-        text = "The question is waiting out its grace period."
+    elif route := routes.load(connection, community, [question_id]).get(question_id):
+        text = _DAMAGED if route.waves else "The question is waiting out its grace period."
     else:
         text = "The question came as history, or has not reached the notifier yet."
     return WhyNot(community, question_id, user_id, invited is not None, text, waves)
@@ -92,15 +101,17 @@ def _plain(name: str | None) -> str:
 
 
 def _verdict(
-    row: LedgerRow, user_id: str, invitation: Invitation | None, rules: Eligibility
+    row: LedgerRow, user_id: str, outcome: WaveVerdict | None, rules: Eligibility
 ) -> WaveVerdict:
     _, record, verdicts = row
     place = verdicts.users.index(user_id) if verdicts and user_id in verdicts.users else None
     score = round(verdicts.probabilities[place], 4) if verdicts and place is not None else None
-    if invitation:
-        verdict, text = _what_became_of(invitation)
-    elif verdicts is None:
-        verdict, text = record.status, _UNROUTED.get(record.status, "Its details are damaged.")
+    rank = None if place is None else place + 1
+    if outcome:
+        return replace(outcome, rank=rank, score=score)
+    verdict: str
+    if verdicts is None:
+        verdict, text = record.status, _UNROUTED.get(record.status, _DAMAGED)
     elif refusal := verdicts.refusals.get(user_id) or rules.refusal(user_id):
         verdict, text = refusal, EXPLANATIONS[refusal]
     elif verdicts.gains is None:
@@ -119,23 +130,30 @@ def _verdict(
         text = f"They ranked {place + 1}, but the last place was one kept for newcomers."
     else:
         verdict, text = "outranked", f"They ranked {place + 1}; others were likelier to answer."
-    rank, state = None if place is None else place + 1, invitation.state if invitation else None
-    return WaveVerdict(record.wave, verdict, text, rank, score, state)
+    return WaveVerdict(record.wave, verdict, text, rank, score, None)
 
 
-def _what_became_of(invitation: Invitation) -> tuple[str, str]:
-    """The verdict and its text."""
-    cause, wave = invitation.cause or "", invitation.wave
-    why = (_ENDED | EXPLANATIONS).get(cause) or f"A message was not delivered ({cause})."
-    match invitation.state:
-        case "shadow":
-            return "shadow", f"They were chosen in wave {wave}, in shadow mode: nothing was sent."
-        case "queued":
-            return "invited", f"They were chosen in wave {wave}, and the message is on its way."
-        case "delivered":
-            failed = f" {why}" if cause and cause not in _ENDED | EXPLANATIONS else ""
-            return "invited", f"They were invited in wave {wave}.{failed}"
-    return invitation.state, f"They were chosen in wave {wave}, but never told. {why}"
+def _outcome(invitation: Invitation, waiting_channels: list[str]) -> WaveVerdict:
+    cause, wave, state = invitation.cause or "", invitation.wave, invitation.state
+    why = (_ENDED | EXPLANATIONS).get(cause)
+    if state == "shadow":
+        text = f"They were chosen in wave {wave}, in shadow mode: nothing was sent."
+    elif state == "queued":
+        text = f"They were chosen in wave {wave}, and the message is on its way."
+    elif state == "delivered":
+        text = f"They were invited in wave {wave}."
+        if cause:
+            text += f" A further message was withdrawn. {why}" if why else f" {_failure(cause)}"
+        if waiting_channels:
+            text += f" Not yet delivered: {', '.join(waiting_channels)}."
+    else:
+        text = f"They were chosen in wave {wave}, but never told. {why or _failure(cause)}"
+    verdict = "invited" if state in ("queued", "delivered") else state
+    return WaveVerdict(wave, verdict, text, None, None, state)
+
+
+def _failure(cause: str) -> str:
+    return f"A message was not delivered ({cause})."
 
 
 def _took_kept_place(expert: StoredExpert) -> bool:

@@ -171,7 +171,7 @@ IDS = frozenset({"community", "question_id", "answer_id", "comment_id", "vote_id
 # Unknown fields are ignored, but ignoring one of these, misspelled, would leak or lose something.
 _CRITICAL_FIELDS = {
     "question": ("audience",),
-    "user": ("opted_out", "suspended"),
+    "user": ("opted_out", "suspended", "away_until", "daily_limit", "remove_groups"),
     "delete": ("answer_id",),
 }
 _NEAR_MISS = 0.85

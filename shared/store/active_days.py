@@ -5,11 +5,17 @@ from sqlalchemy import Connection, select
 from askwho.shared.state.versions import Receipt
 from askwho.shared.store.database import insert_new
 from askwho.shared.store.schema import active_days
+from askwho.shared.time_units import DAY
 
 _c = active_days.c
 
 
-def add(connection: Connection, community: str, days: dict[int, Receipt]) -> None:
+def add(connection: Connection, community: str, answers: list[tuple[float, Receipt]]) -> None:
+    """An imported answer that is undated, or dated ahead, shows nothing of the days before it."""
+    days = {
+        int(at // DAY): Receipt(receipt.at, receipt.history and at < receipt.at)
+        for at, receipt in reversed(answers)
+    }
     rows = [
         {"community": community, "day": day, "received_at": at, "history": history}
         for day, (at, history) in days.items()

@@ -1,7 +1,7 @@
 """Decodes stored cells. One that is damaged is reported, and does not stop the reader."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -26,6 +26,12 @@ def decode(decoder: Callable[[bytes], T], data: Any, *location: object) -> T | N
             damaged.add(cell)
             metrics.DAMAGED_CELLS.set(len(damaged))
         return None
+
+
+def forget(names: Iterable[str]) -> None:
+    """These have been set aside, perhaps by another process."""
+    damaged.difference_update(names)
+    metrics.DAMAGED_CELLS.set(len(damaged))
 
 
 def name(*location: object) -> str:

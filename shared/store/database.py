@@ -37,6 +37,7 @@ from askwho.shared.store import schema
 T = TypeVar("T")
 
 _BUSY_SECONDS = 60
+_MAX_COMPACTED_BYTES = 256 * 2**20
 _SQLITE_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
@@ -149,6 +150,17 @@ class Database:
         if self.is_sqlite:
             with self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def compact(self) -> None:
+        """Rewrite SQLite's file, unless it is so large that writers would wait for long.
+
+        `secure_delete` misses the old copies of rows that were moved between pages.
+        """
+        if self.is_sqlite:
+            with self.read() as connection:
+                size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+                if connection.exec_driver_sql(size).scalar_one() <= _MAX_COMPACTED_BYTES:
+                    connection.exec_driver_sql("VACUUM")
 
     def purge(self) -> bool:
         """Empty SQLite's log, where erased text lingers. Returns False if a reader blocks that."""

@@ -79,6 +79,12 @@ def from_history(connection: Connection) -> set[str]:
     return set(connection.scalars(select(dead_letters.c.origin).where(dead_letters.c.history)))
 
 
+def origins_among(connection: Connection, origins: Sequence[str]) -> list[str]:
+    origin = dead_letters.c.origin
+    queries = (select(origin).where(origin.in_(part)) for part in in_parts(origins))
+    return [found for query in queries for found in connection.scalars(query)]
+
+
 def erase(connection: Connection, community: str, gone: Mentions, default_community: str) -> None:
     """Remove a community's letters that name any of these people or posts."""
     origins = []

@@ -1,6 +1,7 @@
 """Removes the text of deleted and withdrawn posts from the journal's events and facts."""
 
 from collections.abc import Collection
+from typing import TypeGuard
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -19,10 +20,11 @@ def remove(
     found = journal.entries_by_thread(connection, community, question_ids)
     threads = {question_id: journal.fold(entries) for question_id, entries in found.items()}
     changes = {
-        entry.seq: {"event": encode_event(cleaned)}
+        entry.seq: {"event": encode_event(cleaned_event(entry.event, threads[question_id]))}
         for question_id, entries in found.items()
         for entry in entries
-        if (cleaned := cleaned_event(entry.event, threads[question_id])) != entry.event
+        # Even one that looks clean: it may stand in for a damaged cell, which has the text.
+        if _has_lost_text(entry.event, threads[question_id])
     }
     journal.rewrite(connection, community, changes)
 
@@ -42,10 +44,10 @@ def remove_from_erasures(connection: Connection, community: str) -> None:
 
 def cleaned_event(event: Event, thread: Thread) -> Event:
     """The event less any text that its thread has lost. It keeps its author and its audience."""
-    if isinstance(event, Answer) and (thread.is_blank or event.answer_id in thread.deleted_answers):
-        return replace(event, body=None)
-    if not (isinstance(event, Question) and thread.is_blank):
+    if not _has_lost_text(event, thread):
         return event
+    if isinstance(event, Answer):
+        return replace(event, body=None)
     cleared = {name: "" for name in ("title", "body", "url") if getattr(event, name)}
     return replace(event, tags=event.tags and (), hidden_tags=None, **cleared)
 
@@ -61,6 +63,12 @@ def without_text(fact: Fact) -> Fact:
         case Withdrawn():
             return replace(fact, tags=hashed_tags(fact.tags))
     return fact
+
+
+def _has_lost_text(event: Event, thread: Thread) -> TypeGuard[Question | Answer]:
+    if isinstance(event, Answer):
+        return thread.is_blank or event.answer_id in thread.deleted_answers
+    return isinstance(event, Question) and thread.is_blank
 
 
 def _cleaned_fact(fact: Fact, threads: dict[str, Thread]) -> Fact:

@@ -22,6 +22,7 @@ from askwho.shared.contracts.events import (
     NOBODY,
     Answer,
     Event,
+    Question,
     Vote,
     encode_event,
     parse_event,
@@ -48,6 +49,8 @@ MOVED = "moved"
 """The type of the entries that askwho adds by itself when an answer moves to another thread."""
 LATE_SECONDS = HOUR
 """A post this far behind the clock is late: it trains no model, and counts towards a rebuild."""
+
+_RECENT_ENTRIES = 5000
 
 _c = journal.c
 _OF = _c.community == bindparam("community")
@@ -211,11 +214,20 @@ def in_time_order(connection: Connection, community: str, through: int) -> list[
 def last_posts(connection: Connection, community: str, head: int, limit: int) -> list[Head]:
     """The last few questions and answers among a few thousand entries, the oldest first."""
     posts = select(_c.seq, _c.at, _c.clock).where(
-        _c.community == community, _c.seq > head - 5000, _c.type.in_(POSTS)
+        _c.community == community, _c.seq > head - _RECENT_ENTRIES, _c.type.in_(POSTS)
     )
     return [Head(*row) for row in connection.execute(posts.order_by(_c.seq.desc()).limit(limit))][
         ::-1
     ]
+
+
+def last_live_questions(connection: Connection, community: str, limit: int) -> list[Question]:
+    """The last few `question` events that were not history, among a few thousand entries."""
+    start = head(connection, community).seq - _RECENT_ENTRIES
+    live = ENTRY_COLUMNS.where(_c.seq > start, _c.type == "question", ~_c.history)
+    rows = connection.execute(live.order_by(_c.seq.desc()).limit(limit), {"community": community})
+    found = read_entries(connection, community, rows.all())
+    return [entry.event for entry in found if isinstance(entry.event, Question)]
 
 
 def read_facts(data: bytes | None, community: str, seq: int) -> list[Fact]:

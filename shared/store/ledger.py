@@ -7,11 +7,11 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, Select, bindparam, func, select
 
-from askwho.shared.contracts.recommendations import StoredReason, StoredRecommendation
+from askwho.shared.contracts.recommendations import StoredExpert, StoredReason, StoredRecommendation
 from askwho.shared.contracts.verdicts import Verdicts
 from askwho.shared.store import cells
-from askwho.shared.store.database import contains, insert
-from askwho.shared.store.schema import leases, recommendations
+from askwho.shared.store.database import contains, in_parts, insert
+from askwho.shared.store.schema import invitations, leases, recommendations
 
 decode_record = msgspec.json.Decoder(StoredRecommendation).decode
 decode_verdicts = msgspec.msgpack.Decoder(Verdicts).decode
@@ -116,6 +116,24 @@ def erase(connection: Connection, community: str, user_id: str) -> None:
         )
     ]
     _rewrite(connection, community, rows)
+
+
+def rewrite_experts(
+    connection: Connection,
+    community: str,
+    user_ids: list[str],
+    change: Callable[[StoredExpert], StoredExpert],
+) -> None:
+    """Change the experts of the records that invited any of these people."""
+    for part in in_parts(user_ids):
+        own = select(invitations.c.number).filter_by(community=community)
+        records = _RECORDS.where(_r.number.in_(own.where(invitations.c.user_id.in_(part))))
+        changed = [
+            row._replace(record=replace(row.record, experts=experts))
+            for row in _read(connection, community, records)
+            if (experts := list(map(change, row.record.experts))) != row.record.experts
+        ]
+        _rewrite(connection, community, changed)
 
 
 def rewrite_all(

@@ -27,13 +27,25 @@ def add(connection: Connection, entries: Iterable[OutboxEntry]) -> None:
     insert(connection, outbox, [entry._asdict() for entry in entries])
 
 
-def next_due(connection: Connection, channel: str, now: float) -> OutboxEntry | None:
+def next_due(
+    connection: Connection, channel: str, now: float, queued_before: float | None = None
+) -> OutboxEntry | None:
     """The entry that has been due for longest."""
     due = select(*(_c[name] for name in OutboxEntry._fields)).where(
         _c.channel == channel, _c.due_at <= now
     )
+    if queued_before is not None:
+        due = due.where(_c.queued_at < queued_before)
     row = connection.execute(due.order_by(_c.due_at, _c.number).limit(1)).first()
     return OutboxEntry(*row) if row else None
+
+
+def waiting_channels(
+    connection: Connection, community: str, number: int, user_id: str
+) -> list[str]:
+    """The channels that have yet to send someone's part of a recommendation."""
+    own = select(_c.channel).filter_by(community=community, number=number)
+    return sorted(connection.scalars(own.where(_c.recipient.in_(("", user_id)))))
 
 
 def claim(connection: Connection, entry: OutboxEntry, until: float) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy import Column, Connection, select
 from askwho.shared.contracts.dead_letters import DeadLetter
 from askwho.shared.store import cells, dead_letters, journal, leases, ledger, schema
 from askwho.shared.store.database import Database
+from askwho.shared.store.dead_letters import Mentions
 
 _CHECKED: tuple[tuple[Column[Any], Column[Any], Callable[[bytes], object]], ...] = (
     (schema.journal.c.event, schema.journal.c.seq, journal.decode_event),
@@ -30,10 +31,11 @@ def set_aside_damage(database: Database, community: str, now: float) -> list[str
             names.append(cells.name(column, community, number))
             payload = data if isinstance(data, bytes) else str(data).encode()
             letter = DeadLetter(names[-1], "damaged", payload, datetime.fromtimestamp(now, UTC))
-            mentions = dead_letters.Mentions.find(payload, is_cut=True)
+            mentions = Mentions.find(payload, is_cut=True)
             mentions.communities.add(community)
             with database.write() as connection:
                 leases.exclude(connection, community, "profiler")
+                _add_row_ids(connection, community, key, number, mentions)
                 dead_letters.add(connection, [dead_letters.Refusal(letter, mentions, history=True)])
                 row = key.table.update().filter_by(community=community).where(key == number)
                 connection.execute(row.values(_replacement(connection, community, column, number)))
@@ -51,6 +53,17 @@ def _damaged(
     for number, data in connection.execute(rows.execution_options(yield_per=1000)):
         if data and cells.decode(decoder, data, column, community, number) is None:
             yield number, data
+
+
+def _add_row_ids(
+    connection: Connection, community: str, key: Column[Any], number: int, mentions: Mentions
+) -> None:
+    """The damage may be in the ids themselves, by which a later deletion finds the letter."""
+    own = select(key.table).filter_by(community=community).where(key == number)
+    row = connection.execute(own).mappings().one()
+    found = {"question_id": mentions.questions, "answer_id": mentions.answers}
+    for name, ids in (found | {"user_id": mentions.users}).items():
+        ids.update(filter(None, [row.get(name)]))
 
 
 def _replacement(

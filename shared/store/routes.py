@@ -1,7 +1,7 @@
 """Each question's route: how far it is through its waves, and the ranking that they use."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from askwho.shared.contracts.rankings import Ranking
 from askwho.shared.contracts.recommendations import Status
 from askwho.shared.store import cells
 from askwho.shared.store.database import in_parts, insert
-from askwho.shared.store.schema import communities, journal, routes
+from askwho.shared.store.schema import communities, journal, recommendations, routes
 from askwho.shared.text import hashed_tags
 
 
@@ -51,6 +51,11 @@ _ASKERS = select(_t.asker, _t.asked_at).where(
     _t.asker.in_(_AMONG),
 )
 
+_LIVE_ASKERS = _ASKERS.where(
+    ~select(recommendations.c.wave)
+    .filter_by(community=_t.community, question_id=_t.question_id, wave=1, shadow=True)
+    .exists()
+)
 
 _UPDATE = routes.update().where(_t.community == bindparam("of"), _t.question_id == bindparam("id"))
 
@@ -101,13 +106,21 @@ def resumable_communities(connection: Connection) -> set[str]:
 
 
 def asking_times(
-    connection: Connection, community: str, askers: Collection[str], start: float, end: float
+    connection: Connection,
+    community: str,
+    askers: Collection[str],
+    start: float,
+    end: float,
+    shadow: bool,
 ) -> defaultdict[str, list[float]]:
-    """When these people asked the questions that count against their limit."""
+    """When these people asked the questions that count against their limit.
+
+    Those that were routed in shadow mode count in `shadow` mode alone.
+    """
     times = defaultdict(list)
     for part in in_parts(list(askers)):
         values = {"community": community, "among": part, "start": start, "end": end}
-        for asker, asked_at in connection.execute(_ASKERS, values):
+        for asker, asked_at in connection.execute(_ASKERS if shadow else _LIVE_ASKERS, values):
             times[asker].append(asked_at)
     return times
 
@@ -135,11 +148,20 @@ def erase(connection: Connection, community: str, user_id: str) -> None:
     connection.execute(
         routes.update().filter_by(community=community, asker=user_id).values(asker=None)
     )
+    rewrite_rankings(connection, community, lambda ranking: ranking.without({user_id}))
+
+
+def rewrite_rankings(
+    connection: Connection, community: str, change: Callable[[Ranking], Ranking]
+) -> None:
+    """Change the rankings that later waves will use. The notifier must be excluded first."""
     waiting = [id_ for _, id_ in timers(connection, community)] + paused(connection, community)
-    pending = load(connection, community, waiting)
-    for route in pending.values():
-        route.ranking = route.ranking and route.ranking.without({user_id})
-    save(connection, community, [], list(pending.values()))
+    changed = []
+    for route in load(connection, community, waiting).values():
+        if route.ranking and (ranking := change(route.ranking)) != route.ranking:
+            route.ranking = ranking
+            changed.append(route)
+    save(connection, community, [], changed)
 
 
 def without_tag_text(ranking: Ranking) -> Ranking:

@@ -22,7 +22,6 @@ from askwho.shared.store import (
     schema,
 )
 from askwho.shared.store.database import contains
-from askwho.shared.time_units import DAY
 
 _TAGS = re.compile(r"^Has answered questions tagged ")
 
@@ -52,8 +51,7 @@ def from_version_1(connection: Connection) -> None:
 def _fill_active_days(connection: Connection, community: str) -> None:
     answers = select(*schema.journal.c["at", "received_at", "history"])
     rows = connection.execute(answers.filter_by(community=community, type="answer"))
-    days = {int(at // DAY): Receipt(received_at, history) for at, received_at, history in rows}
-    active_days.add(connection, community, days)
+    active_days.add(connection, community, [(at, Receipt(*receipt)) for at, *receipt in rows])
 
 
 def _remove_deleted_text(connection: Connection, community: str) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from askwho.models.core.model import State
 from askwho.models.features import quirks, vectors
 from askwho.models.features.catalogue import AVAILABILITY, EXPECTED
-from askwho.models.features.extraction import linear, measure, quantise
+from askwho.models.features.extraction import extract_features, linear, quantise
 from askwho.models.numerics.arrays import Records
 from askwho.models.numerics.jit import compiled
 from askwho.models.profiles.lexicon import Bag
@@ -70,7 +70,7 @@ class Slates:
         vector = vectors.question_vector(profiles.lexicon.entries, bag.keys)
         clusters = candidates.clusters, candidates.cluster_rows
         words = _first_words(document.terms, document.lengths)
-        values, person_vectors, cited = measure(
+        values, person_vectors, cited = extract_features(
             profiles.tables,
             *clusters,
             numbers,

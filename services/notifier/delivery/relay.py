@@ -16,6 +16,7 @@ from askwho.services.notifier.delivery.channel import Delivery, UndeliverableErr
 from askwho.services.notifier.recheck import Rechecked, recheck, rules_time
 from askwho.services.notifier.state import NotifierState
 from askwho.shared import metrics
+from askwho.shared.settings import CHANNELS
 from askwho.shared.state import visibility
 from askwho.shared.state.roster import Roster
 from askwho.shared.store import communities, invitations, journal, ledger, outbox, waiting_events
@@ -39,10 +40,9 @@ async def keep_delivering(context: Context, stop: asyncio.Event) -> None:
             with suppress(DBAPIError):  # the notifier reports that
                 if await asyncio.to_thread(relay.deliver_next):
                     continue
-            await sleep_unless_stopped(stop, 0.25)
+            await sleep_unless_stopped(stop, 0.25 if relay.is_on else _HELD_SECONDS)
 
-    names = context.settings.channels
-    await asyncio.gather(*(deliver(OutboxRelay(context, name)) for name in names))
+    await asyncio.gather(*(deliver(OutboxRelay(context, name)) for name in CHANNELS))
 
 
 class _Outcome(NamedTuple):
@@ -52,12 +52,16 @@ class _Outcome(NamedTuple):
 
 
 class OutboxRelay:
-    """Delivers on one channel, at least once. Several workers' relays can share an outbox."""
+    """Delivers on one channel, at least once. Several workers' relays can share an outbox.
+
+    For a channel that is turned off, it only expires what was queued earlier.
+    """
 
     def __init__(
         self, context: Context, channel: str, now: Callable[[], float] = time.time
     ) -> None:
         self._context, self._name, self._now = context, channel, now
+        self.is_on = channel in context.settings.channels
         self._channel = load_channel(channel, context.settings)
         self._http = urllib3.PoolManager(
             timeout=urllib3.Timeout(total=_TIMEOUT_SECONDS), retries=False
@@ -68,8 +72,9 @@ class OutboxRelay:
     def deliver_next(self) -> bool:
         """Try the entry that has waited longest. Returns whether there was one."""
         now, database = self._now(), self._context.database
+        oldest = now - self._context.settings.max_age
         with database.read() as connection:
-            entry = outbox.next_due(connection, self._name, now)
+            entry = outbox.next_due(connection, self._name, now, None if self.is_on else oldest)
         if entry is None or now < self._retry_after:
             return False
         with database.write() as connection:
@@ -83,7 +88,7 @@ class OutboxRelay:
             )
         if not checked:
             outcome = _Outcome("withdrawn")  # its record is damaged
-        elif now - entry.queued_at > self._context.settings.max_age:
+        elif entry.queued_at < oldest:
             log.warning("gave up a %s delivery after %d attempts", self._name, entry.attempts)
             outcome = _Outcome("expired", "it could not be sent in time")
         elif is_held:

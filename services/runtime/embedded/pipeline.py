@@ -95,7 +95,7 @@ class Pipeline:
 
 
 def _retrying_fenced(work: Callable[[], T]) -> T:
-    """An import may take a community over. With no group to ask, the way on is to take it back."""
+    """An import may take a community's lease. There is no consumer group, so take it again."""
     while True:
         try:
             return work()

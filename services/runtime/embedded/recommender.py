@@ -38,7 +38,7 @@ class Recommender:
         make_ranker(self.settings.model, device=self.settings.device)  # refuses an unknown one now
         stored = "database" in settings
         database = Database.open(self.settings.database) if stored else Database.scratch()
-        self._context = Context(self.settings, database, durable=stored)
+        self._context = Context(self.settings, database, durable=stored, synchronous=True)
         self._delivered: list[Outgoing] = []
         self._pipeline = Pipeline(self._context, self._delivered.extend)
         self._queries = QueryServiceCache(self._context, self._pipeline.models)

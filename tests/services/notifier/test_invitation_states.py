@@ -6,7 +6,7 @@ from askwho.services.gateway.console import people
 from askwho.services.query import holdout
 from askwho.services.query.why_not import why_not
 from askwho.shared.errors import AskwhoError, NotFoundError
-from askwho.shared.store import communities, invitations
+from askwho.shared.store import communities, invitations, schema
 from tests.support.forum import DAY, HOUR, NOON, answer, event, names, question, regulars
 from tests.support.receiver import Relay
 
@@ -137,6 +137,65 @@ def test_a_published_record_is_delivered_and_a_shadow_one_blocks_no_live_wave(de
     assert list(map(names, deployment.records("q"))) == [["ann"], ["ann"]]
     deployment.until(lambda: states(deployment, "q") == {"ann": "delivered"})
     assert explain(deployment, "q", "ann").text == "They were invited in wave 2."
+
+
+def test_why_not_tells_of_a_message_that_waits_or_was_withdrawn_after_another_went(start):
+    deployment = start("discourse", "slack", per_question=1)
+    deployment.send(question("q", NOON))
+    Relay(deployment, "slack").after(0)
+    assert explain(deployment, "q", "ann").text.endswith("wave 1. Not yet delivered: discourse.")
+    deployment.send(event("close", NOON, question_id="q"))
+    Relay(deployment, "discourse").after(0)
+    assert (
+        "message was withdrawn. The question had been closed"
+        in explain(deployment, "q", "ann").text
+    )
+
+
+def test_why_not_knows_who_was_invited_though_the_record_is_damaged(start):
+    deployment = start(per_question=1)
+    deployment.send(question("q", NOON))
+    with deployment.database.write() as connection:
+        own = schema.recommendations.update().filter_by(question_id="q")
+        connection.execute(own.values(record=b""))
+    assert explain(deployment, "q", "ann").text == "They were invited in wave 1."
+    assert "damaged" in explain(deployment, "q", "bob").text
+
+
+def test_messages_expire_on_a_channel_that_has_been_turned_off(start, embedded, receiver):
+    deployment = start("slack", per_question=1)
+    deployment.send(question("q", NOON))
+    deployment.stop()
+    deployment = embedded(model="tags")
+    relay = Relay(deployment, "slack")
+    relay.after(0)
+    assert states(deployment, "q") == {"ann": "queued"}
+    relay.after(DAY + 1)
+    assert (states(deployment, "q"), receiver.requests) == ({"ann": "expired"}, [])
+
+
+def test_a_wave_that_a_close_withdrew_is_sent_when_the_question_is_reopened(start, receiver):
+    deployment = start("discourse", per_question=1)
+    for id_ in ("told", "withdrawn"):
+        Relay(deployment, "discourse").after(0)
+        deployment.send(question(id_, NOON - 9))
+    deployment.send(*(event("close", NOON - 5, question_id=id_) for id_ in ("told", "withdrawn")))
+    Relay(deployment, "discourse").after(0)
+    deployment.send(
+        *(event("close", NOON, question_id=id_, closed=False) for id_ in ("told", "withdrawn"))
+    )
+    Relay(deployment, "discourse").after(0)
+    assert [len(deployment.records(id_)) for id_ in ("told", "withdrawn")] == [1, 2]
+    assert receiver.messaged == ["ann", "ann"]
+
+
+def test_shadow_questions_count_against_their_asker_in_shadow_mode_alone(start):
+    deployment = start(asker_limit=1)
+    statuses = []
+    for number, mode in enumerate(["shadow", "shadow", "live", "live"]):
+        communities.set_mode(deployment.database, "default", mode, 10)
+        statuses.append(deployment.route(question(f"q{number}", NOON, user_id="sam"))["status"])
+    assert statuses == ["routed", "asker_limit", "routed", "asker_limit"]
 
 
 def test_why_not_takes_a_name_and_knows_nobody_by_another(start):

@@ -7,8 +7,19 @@ import pytest
 from askwho import Recommender
 from askwho.services.query.why_not import why_not
 from askwho.shared.errors import NotFoundError
-from askwho.shared.store import communities
-from tests.support.forum import DAY, NOON, event, names, question, regulars, stamp, write_events
+from askwho.shared.store import communities, early_edits
+from tests.support.forum import (
+    DAY,
+    HOUR,
+    NOON,
+    answer,
+    event,
+    names,
+    question,
+    regulars,
+    stamp,
+    write_events,
+)
 from tests.support.receiver import Relay
 from tests.support.servers import Process, askwho, eventually
 
@@ -30,6 +41,15 @@ def test_the_last_word_on_opting_out_holds(deploy):
     deployment.load(roster)
     deployment.restart()
     assert names(deployment.route(question("q", NOON))) == ["dee", "eli", "fay"]
+
+
+def test_on_the_events_clock_too_an_opt_in_dated_ahead_does_not_block_an_opt_out():
+    with Recommender(model="tags", clock="event") as recommender:
+        recommender.learn(regulars(NOON))
+        recommender.route([event("user", NOON + 115 * DAY, user_id="ann", opted_out=False)])
+        recommender.route([event("user", NOON - 5, user_id="ann", opted_out=True)])
+        (record,) = recommender.route([question("q", NOON)])
+    assert [expert.user_id for expert in record.experts] == ["bob", "cho", "dee"]
 
 
 def test_a_question_is_restricted_by_its_audience_alone(deploy):
@@ -56,6 +76,9 @@ def test_an_edit_waits_for_the_question_that_it_has_overtaken(deploy):
     }
     deployment.send(whole, partial)
     deployment.restart()
+    deployment.wait(600)  # past `edit_wait`, but this producer's other questions have no stamp
+    deployment.send()
+    assert deployment.read(early_edits.communities_due, deployment.now) == set()
     assert deployment.records("whole") == []
     with pytest.raises(NotFoundError, match="only an edit"):
         deployment.read(why_not, "default", "whole", "ann")
@@ -68,7 +91,7 @@ def test_an_edit_waits_for_the_question_that_it_has_overtaken(deploy):
 
 def test_a_producer_may_stamp_every_row(deploy):
     deployment = deploy(model="tags")
-    deployment.load([STAFF, *regulars(NOON)])
+    deployment.accept_history([STAFF, *regulars(NOON)])
     deployment.send(
         question("at once", NOON - 9, updated_at=stamp(NOON - 8.99)),
         question("named", NOON - 9, updated_at=stamp(NOON), audience=[]),
@@ -78,6 +101,41 @@ def test_a_producer_may_stamp_every_row(deploy):
     deployment.wait(31)
     deployment.until(lambda: deployment.records("later"))
     assert names(deployment.records("later")[0])[0] == "ann"
+
+
+@pytest.mark.parametrize(("roster", "records"), [([], 1), ([STAFF], 0)])
+def test_a_recommender_holds_a_stamped_row_back_only_where_people_have_groups(roster, records):
+    now = time.time()
+    with Recommender(model="tags") as recommender:
+        recommender.learn([*roster, *regulars(now)])
+        assert len(recommender.route([question("q", now - 9, updated_at=stamp(now))])) == records
+
+
+@pytest.mark.parametrize(
+    "hiding",
+    [
+        {"type": "question", "question_id": "hr", "audience": ["staff"]},
+        {"type": "delete", "question_id": "hr"},
+        {"type": "delete", "question_id": "hr", "answer_id": "ann"},
+        {"type": "erase", "user_id": "asker-hr"},
+    ],
+    ids=["restricted", "deleted", "answer deleted", "asker erased"],
+)
+def test_no_reason_names_the_tag_of_an_answer_that_is_hidden_by_now(embedded, receiver, hiding):
+    deployment = embedded(model="tags", waves="1,1@1h", **receiver.settings("slack"))
+    answers = [answer("hr", NOON - 8, name, answer_id=name) for name in ("ann", "bob")]
+    deployment.load([*regulars(NOON - 9), question("hr", NOON - 9, "layoffs"), *answers])
+    assert "tagged layoffs" in str(deployment.route(question("q", NOON, "layoffs")))
+    deployment.send(question("hr", NOON - 9, "layoffs", title="Edited", updated_at=stamp(NOON)))
+    assert "tagged layoffs" in str(deployment.records("q"))
+    deployment.send(hiding, *([hiding | {"answer_id": "bob"}] if "answer_id" in hiding else []))
+    deployment.wait(HOUR + 1)
+    Relay(deployment, "slack").after(0)
+    assert sorted(name for record in deployment.records("q") for name in names(record)) == [
+        "ann",
+        "bob",
+    ]
+    assert "tagged" not in str([deployment.records("q"), receiver.bodies("/slack/hush")])
 
 
 @pytest.mark.parametrize("ceiling", ["shadow", "paused"])

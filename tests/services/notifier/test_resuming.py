@@ -1,5 +1,7 @@
 """Questions that were not routed at first, and people who only seem to have been silent."""
 
+import time
+
 import pytest
 
 from askwho import Recommender
@@ -98,6 +100,16 @@ def test_the_time_between_a_history_and_the_first_live_answer_is_not_silence(emb
         deployment.wait(30 * DAY)
     assert ["ann" in each for each in invited] == [True] * 6 + [False] * 2
     assert not any("gone" in each for each in invited)
+
+
+@pytest.mark.parametrize("date", [None, stamp(time.time() + 365 * DAY)], ids=["undated", "ahead"])
+def test_one_stray_date_in_a_history_makes_nobody_dormant(date):
+    ended = time.time() - 200 * DAY
+    stray = answer("old", ended, "bob") | {"created_at": date}
+    with Recommender(model="tags") as recommender:
+        recommender.learn([*record_of("ann", 5, ended), question("old", ended), stray])
+        (record,) = recommender.route([question("q", time.time())])
+    assert "ann" in [expert.user_id for expert in record.experts]
 
 
 def test_an_outage_is_not_silence_either(embedded):

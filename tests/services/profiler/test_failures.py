@@ -8,10 +8,11 @@ import pytest
 
 from askwho import Recommender
 from askwho.models.topics.topic_model import TopicModel
+from askwho.services.monitoring.heartbeat import Heartbeat
 from askwho.services.profiler.fact_extractor import FactExtractor
 from askwho.services.profiler.service import Profiler
 from askwho.shared.errors import InvalidEventError
-from askwho.shared.store import communities, dead_letters, journal, waiting_events
+from askwho.shared.store import cells, communities, dead_letters, journal, schema, waiting_events
 from askwho.shared.store.database import Database
 from askwho.shared.store.repair import set_aside_damage
 from tests.support.forum import (
@@ -159,3 +160,24 @@ def test_damaged_cells_fail_closed_stop_nothing_and_are_reported(tmp_path):
         assert "ann" not in [expert.user_id for expert in recommender.ask("kafka").experts]
     with Database.open(str(tmp_path / "askwho.db")) as database:
         assert set_aside_damage(database, "default", now) == []
+
+
+@pytest.mark.parametrize("is_set_aside", [False, True])
+def test_a_delete_removes_the_text_of_a_damaged_question(embedded, monkeypatch, is_set_aside):
+    monkeypatch.setattr(cells, "damaged", set())
+    deployment = embedded(model="tags")
+    deployment.send(question("q", NOON, title="The secret merger"))
+    deployment.stop()
+    with deployment.database.write() as connection:
+        own = schema.journal.update().filter_by(question_id="q")
+        connection.execute(own.values(event=b'stion_id": "q", "title": "The secret merger"}'))
+    deployment.start()
+    if is_set_aside:
+        assert (
+            len(set_aside_damage(deployment.database, "default", NOON)) == len(cells.damaged) == 1
+        )
+        Heartbeat(deployment.database, []).beat(NOON, ready=True)
+        assert not cells.damaged
+    assert b"secret merger" in deployment.everything_stored()
+    deployment.send(event("delete", NOON, question_id="q"))
+    assert b"secret merger" not in deployment.everything_stored()

@@ -175,6 +175,9 @@ def test_a_close_dated_ahead_blocks_no_reopening_and_a_tie_stays_closed():
         ),
         *(("user", name, "opted_out") for name in ("optedOut", "opt_out", "opted-out")),
         ("user", "is_suspended", "suspended"),
+        ("user", "remove_group", "remove_groups"),
+        ("user", "away_untill", "away_until"),
+        ("user", "dailyLimit", "daily_limit"),
         ("delete", "answerId", "answer_id"),
     ],
 )
