@@ -273,7 +273,7 @@ def _gather(
 def _prioritise(
     persons: Records, named: NDArray[np.int32], votes: NDArray[np.float32], asker: int, day: float
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """Those of the retrieved people who can be candidates, with a cheap estimate of each one's score."""
+    """The retrieved people who can be candidates, with a cheap estimate of each one's score."""
     people, priority, found = np.empty_like(named), np.empty_like(votes), 0
     for index in range(len(named)):
         person = persons[named[index]]

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from askwho.models.topics.mixes import TOPICS, Floats
 
 ALPHA = 0.015
-ETA = 0.15
-"""With less, a word first seen late joins no topic. With more, a small forum uses few topics."""
+ETA = 0.7
+"""With less, a question is spread over many topics. With more, a small forum uses few topics."""
 ITERATIONS = 12
 TOLERANCE = 0.01
 """Inference stops once an iteration changes the topics' weights by less than this on average."""
