@@ -33,10 +33,10 @@ def test_no_byte_of_an_erased_id_stays_in_the_files(tmp_path):
 def test_no_byte_stays_where_sqlite_has_moved_rows_between_pages(tmp_path):
     draw = random.Random(2)
     people = [
-        f"{draw.randrange(40):03}-{'erased' if draw.random() < 0.3 else 'kept'}"
+        f"{draw.randrange(40):03}-{'hidden' if draw.random() < 0.3 else 'kept'}"
         for _ in range(3000)
     ]
-    gone = sorted({name for name in people if "erased" in name})
+    gone = sorted({name for name in people if "hidden" in name})
     with Recommender(database=str(tmp_path / "askwho.db"), model="tags") as recommender:
         recommender.learn(
             event("comment", NOON, question_id=n, comment_id=n, user_id=name)
@@ -44,7 +44,7 @@ def test_no_byte_stays_where_sqlite_has_moved_rows_between_pages(tmp_path):
         )
         recommender.route(event("erase", NOON, user_id=name) for name in gone)
         stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
-    assert (b"-kept" in stored, b"-erased" in stored) == (True, False)
+    assert (b"-kept" in stored, b"-hidden" in stored) == (True, False)
 
 
 def test_only_their_own_dead_letters_go(embedded, database_url):
