@@ -10,7 +10,8 @@ from askwho.services.core.service import Context, Service
 from askwho.services.profiler import erasure
 from askwho.services.profiler.annotation import TopicAnnotator
 from askwho.services.profiler.early_edits import EarlyEdits
-from askwho.services.profiler.journal_writer import JournalWriter, NewEntry
+from askwho.services.profiler.journal_changes import NewEntry
+from askwho.services.profiler.journal_writer import JournalWriter
 from askwho.shared import metrics
 from askwho.shared.contracts.batches import Arrival, EventBatch, Update, UpdateBatch
 from askwho.shared.contracts.events import Answer, Erase

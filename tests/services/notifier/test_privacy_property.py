@@ -128,7 +128,8 @@ class Truth:
 def play(seed, receiver, folder):
     rng, truth, now = random.Random(seed), Truth(), NOON
     channels = receiver.settings("webhook", "slack", "discourse")
-    settings = load_settings({"model": "tags", "waves": "2,2@2m", "daily_limit": 99} | channels, {})
+    model = "bm25" if seed % 2 else "tags"  # reasons that cite questions, or that name tags
+    settings = load_settings({"model": model, "waves": "2,2@2m", "daily_limit": 99} | channels, {})
     accounts = [
         event("user", NOON - DAY, user_id=user, accounts={"discourse": user}) for user in PEOPLE
     ]
