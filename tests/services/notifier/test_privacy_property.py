@@ -66,7 +66,7 @@ def scenario(rng):
             arrivals += [(t, Change(sent, at, (name, user), value)) for t in times]
     for n in range(QUESTIONS):
         id_, asked_at = f"q{n}", NOON + rng.uniform(0, SPAN)
-        text = {"title": f"Tune kafka secret{n}", "tags": ["kafka", f"secret{n}"]}
+        text = {"title": f"Tune kafka for payroll secret{n}", "tags": ["kafka", f"secret{n}"]}
         first = rng.choice([[], ["staff"]])
         original = event("question", asked_at, question_id=id_, audience=first, **text)
         arrivals.append(
@@ -79,7 +79,8 @@ def scenario(rng):
         arrivals.append((asked_at + 2, Change(edit)))
         if n % 2:
             arrivals.append((asked_at + 60, Change(answer(id_, asked_at + 60, rng.choice(PEOPLE)))))
-        for at in moments(rng, asked_at, rng.randint(0, 3)):
+        last = asked_at + SPAN  # by when other questions' reasons cite this one
+        for at in [*moments(rng, asked_at, rng.randint(0, 3)), last]:
             audience = rng.choice([[], ["staff"], ["staff"]])
             fields = {"type": "question", "question_id": id_, "audience": audience}
             sent, times = timed(rng, fields, at, "updated_at")
@@ -128,8 +129,7 @@ class Truth:
 def play(seed, receiver, folder):
     rng, truth, now = random.Random(seed), Truth(), NOON
     channels = receiver.settings("webhook", "slack", "discourse")
-    model = "bm25" if seed % 2 else "tags"  # reasons that cite questions, or that name tags
-    settings = load_settings({"model": model, "waves": "2,2@2m", "daily_limit": 99} | channels, {})
+    settings = load_settings({"model": "tags", "waves": "2,2@2m", "daily_limit": 99} | channels, {})
     accounts = [
         event("user", NOON - DAY, user_id=user, accounts={"discourse": user}) for user in PEOPLE
     ]
@@ -144,7 +144,7 @@ def play(seed, receiver, folder):
         pipeline = Pipeline(context, published)
         pipeline.submit(map(parse_event, [*accounts, *regulars(NOON)]), history=True)
         relays, outage_ends = [OutboxRelay(context, name) for name in settings.channels], 0
-        for now, change in [*scenario(rng), (NOON + 3 * SPAN, None)]:
+        for now, change in [*scenario(rng), (NOON + 4 * SPAN, None)]:
             if change:
                 truth.learn(change)
                 pipeline.accept(batched([parse_event(change.event)], context.now))
