@@ -18,6 +18,9 @@ from askwho.shared.errors import AskwhoError
 
 log = logging.getLogger(__name__)
 
+ALWAYS_STALE = b"recheck"
+"""A fingerprint that matches no list, so that the next run downloads the topic again."""
+
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;

@@ -99,12 +99,15 @@ def record_category(
     context.notes.put(f"{CATEGORIES}{category_id}", CategoryNote(audience, context.now, updated_at))
     for label in audience:
         read_members_once(context, label)
-    if before and before.audience == audience:
+    has_changed = before is None or before.audience != audience
+    # Even so, an import may have found it wider in between.
+    if not has_changed and not (is_update and audience):
         return
     topics = context.notes.find(TOPICS, TopicNote)
     for topic_id, note in topics.items():
         if note.category_id == category_id:
-            wanted = audience if note.follows_category else narrower(note.audience, audience)
+            follows = note.follows_category and has_changed
+            wanted = audience if follows else narrower(note.audience, audience)
             if wanted != note.audience:
                 note.audience, note.version = wanted, version_after(context.now, note.version)
                 context.notes.put(TOPICS + topic_id, note)

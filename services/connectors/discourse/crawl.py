@@ -5,17 +5,17 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from functools import cache
 
 import msgspec
 from msgspec.structs import replace
 from tqdm import tqdm
 
+from askwho.services.connectors.core.building import is_wider
 from askwho.services.connectors.core.read_stats import ReadStats
-from askwho.services.connectors.discourse.cache import CrawlCache
-from askwho.services.connectors.discourse.categories import readers
+from askwho.services.connectors.discourse.cache import ALWAYS_STALE, CrawlCache
 from askwho.services.connectors.discourse.client import BadReplyError, DiscourseClient, ForumError
 from askwho.services.connectors.discourse.context import ForumContext
+from askwho.services.connectors.discourse.crawl_audiences import CrawlAudiences
 from askwho.services.connectors.discourse.downloads import (
     Download,
     compare_with_journal,
@@ -26,7 +26,7 @@ from askwho.services.connectors.discourse.downloads import (
 from askwho.services.connectors.discourse.forum import Forum
 from askwho.services.connectors.discourse.history import is_listed, reason_to_leave_out
 from askwho.services.connectors.discourse.listing import ListedTopic, Listing
-from askwho.services.connectors.discourse.notes import CATEGORIES, TOPICS, CategoryNote, TopicNote
+from askwho.services.connectors.discourse.notes import TOPICS, TopicNote
 from askwho.services.connectors.discourse.payloads import REGULAR, PostStream, TopicView
 from askwho.services.connectors.discourse.tags import TagVisibility
 from askwho.shared.contracts.events import NOBODY, seconds
@@ -35,7 +35,6 @@ from askwho.shared.state.threads import Audience
 log = logging.getLogger(__name__)
 
 _UNLISTED = b""
-_ALWAYS_STALE = b"recheck"
 # An edit of any post but the last leaves no mark in the lists, so old downloads are renewed.
 _RENEW_AFTER = timedelta(days=30)
 _RENEWALS_A_RUN = 1000
@@ -59,19 +58,13 @@ class Crawler:
         self._cache = crawl_cache
         self._stats = stats
         self._tags = TagVisibility(forum)
-        self._categories = forum.categories(key_first=not self._is_visitor) or {}
-        self._is_open = self._is_visitor or forum.visitor.get("/site.json", msgspec.Raw) is not None
-        self._audience = cache(self._look_up_audience)
-        self._groups: set[str] = set()
+        self.audiences = CrawlAudiences(context, forum, key_first=not self._is_visitor)
+        self._categories = self.audiences.categories
+        self._is_open = self._is_visitor or forum.is_open()
         self._fingerprints: dict[int, bytes] = {}
         self._posters: dict[int, set[int | None]] = {}
         self._listed_in: dict[int, int | None] = {}
         self._unsaved: dict[int, Download] = {}
-
-    @property
-    def groups(self) -> set[str]:
-        """The labels of the groups that may read the restricted categories."""
-        return self._groups.difference(NOBODY)
 
     @property
     def usernames(self) -> dict[int, str]:
@@ -81,7 +74,7 @@ class Crawler:
     def downloads(self) -> Iterator[Download]:
         """Every topic in the cache, in order of id."""
         for topic_id in self._cache.fingerprints():
-            if download := self._unsaved.get(topic_id) or self._cache.get(topic_id):
+            if download := self._get(topic_id):
                 yield download
 
     def run(self) -> None:
@@ -100,6 +93,16 @@ class Crawler:
         self._refresh_all(self._stale(wanted, known))
         self._try_unlisted_ids()
 
+    def apply_restrictions(self) -> None:
+        """Correct the downloads from categories that have lost readers since the crawl began."""
+        places = {each.topic.id: each.topic.category_id for each in self.downloads()}
+        self.audiences.ask_again(set(places.values()))
+        for topic_id, category_id in places.items():
+            if category_id in self.audiences.changed and (download := self._get(topic_id)):
+                audience = self.audiences.of(category_id)
+                if is_wider(download.audience, audience):
+                    self._save(replace(download, audience=audience), ALWAYS_STALE)
+
     def _list(self) -> None:
         topics = self._listing.topics(self._categories)
         for topic in tqdm(topics, desc="Listing", unit="topic", disable=None, leave=False):
@@ -108,7 +111,7 @@ class Crawler:
             self._fingerprints[topic.id] = self._fingerprint(topic)
 
     def _fingerprint(self, topic: ListedTopic) -> bytes:
-        audience, names = self._audience(topic.category_id), topic.tag_names
+        audience, names = self.audiences.of(topic.category_id), topic.tag_names
         topic = replace(topic, created_at=msgspec.UNSET, posters=msgspec.UNSET)
         if not self._is_visitor and (shown := self._visible(topic.id, names, audience)) != names:
             topic.tags = shown
@@ -117,23 +120,6 @@ class Crawler:
     def _visible(self, topic_id: int, tags: list[str], audience: Audience) -> list[str]:
         verdicts = self._tags.check(topic_id, tags, is_public=self._is_open and not audience)
         return [tag for tag in tags if verdicts.get(tag)]
-
-    def _look_up_audience(self, category_id: int | None) -> Audience:
-        category = self._categories.get(category_id or 0)
-        if category is None and self._forum.keyed is None:
-            return ()  # It was read without logging in.
-        if category_id and (category is None or category.read_restricted):
-            try:
-                category = self._forum.category(category_id, key_first=category is not None)
-            except BadReplyError:
-                category = None
-        audience = readers(self._context, category, is_current=True) if category else None
-        self._context.notes.commit()  # A group's label, before a webhook can give it another.
-        if audience is None:  # A webhook may have named the groups that the key isn't shown.
-            note = self._context.notes.get(f"{CATEGORIES}{category_id}", CategoryNote)
-            audience = (note and note.audience) or NOBODY
-        self._groups.update(audience)
-        return audience
 
     def _stale(self, wanted: dict[int, bytes], known: dict[int, bytes]) -> dict[int, bytes]:
         stale, old = {}, []
@@ -202,14 +188,21 @@ class Crawler:
         elif before:
             compare_with_previous(download, before)
         if fingerprint == _UNLISTED and download.topic.visible and not download.is_gone:
-            fingerprint = _ALWAYS_STALE  # No list will tell when it changes.
+            fingerprint = ALWAYS_STALE  # No list will tell when it changes.
+        self._save(download, fingerprint)
+        return download
+
+    def _get(self, topic_id: int) -> Download | None:
+        return self._unsaved.get(topic_id) or self._cache.get(topic_id)
+
+    def _save(self, download: Download, fingerprint: bytes) -> None:
+        topic_id = download.topic.id
         authors = {post.user_id for post in download.topic.post_stream.posts}
         if any(self._cache.is_erased(each) or self._context.is_erased(each) for each in authors):
             self._unsaved[topic_id] = download
         self._cache.put(
             without_text(download) if topic_id in self._unsaved else download, fingerprint
         )
-        return download
 
     def _placeholder(self, topic_id: int, now: datetime) -> Download | None:
         """Stands for a topic that the deployment knows of and the cache doesn't."""
@@ -221,7 +214,7 @@ class Crawler:
         return Download(topic, NOBODY, now)
 
     def _fetch(self, topic_id: int, now: datetime) -> Download | None:
-        is_restricted = topic_id in self._listed_in and self._audience(self._listed_in[topic_id])
+        is_restricted = topic_id in self._listed_in and self.audiences.of(self._listed_in[topic_id])
         key_first = bool(is_restricted) or not self._is_open
         found = self._forum.topic(topic_id, key_first)
         if found is None or found.topic.is_gone:
@@ -238,6 +231,11 @@ class Crawler:
                 post.cooked = post.raw = None
         if found.is_public:
             return Download(topic, (), now)
-        audience = self._audience(topic.category_id)
+        audience = self.audiences.of(topic.category_id)
+        if not audience and self._is_open and self._forum.hides(topic_id):
+            self.audiences.ask_again([topic.category_id])
+            audience = self.audiences.of(topic.category_id)
+            if not audience:
+                return Download(replace(topic, tags=None), NOBODY, now, follows_category=False)
         topic.tags = tuple(self._visible(topic_id, list(topic.tag_names), audience))
         return Download(topic, audience, now)

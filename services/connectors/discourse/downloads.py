@@ -36,6 +36,8 @@ class Download(Struct):
     restored_posts: dict[int, datetime] = {}
     most_likes: dict[int, int] = {}
     """The highest count of each reply whose likes must be counted again."""
+    follows_category: bool = True
+    """False if visitors are refused it though its category is public."""
 
     @property
     def answers(self) -> list[DiscoursePost]:

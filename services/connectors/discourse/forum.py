@@ -9,7 +9,7 @@ from itertools import count
 from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from askwho.services.connectors.discourse.client import DiscourseClient, ForumError, Query
 from askwho.services.connectors.discourse.payloads import (
@@ -83,6 +83,14 @@ class Forum:
         """A topic with its first 20 posts. `key_first` saves a request for a restricted one."""
         topic, client = self._get(f"/t/{topic_id}.json", TopicView, key_first=key_first)
         return FoundTopic(topic, client is self.visitor) if topic else None
+
+    def is_open(self) -> bool:
+        """Whether a visitor may read it without logging in."""
+        return self.visitor.get("/site.json", Raw) is not None
+
+    def hides(self, topic_id: int) -> bool:
+        """Whether it lets visitors in, and refuses them this topic."""
+        return self.is_open() and self.visitor.get(f"/t/{topic_id}.json", Raw) is None
 
     def posts(
         self, topic_id: int, post_ids: Sequence[int], key_first: bool = False

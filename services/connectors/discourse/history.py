@@ -1,7 +1,7 @@
 """Turns whole topics, from files or from the API, into events."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -100,14 +100,28 @@ class TopicReader:
                 "name the public ones in discourse_public_categories",
                 ", ".join(map(str, unknown)),
             )
-        known = context.notes.find(TOPICS, TopicNote) if self._topics else {}
-        for topic_id, note in self._topics.items():
+        self._save_notes(self._topics)
+        return context.take_events()
+
+    def note_places(self, downloads: Iterable[Download]) -> None:
+        """Store where these topics lie ahead of their events, so that webhooks can reach them."""
+        self._save_notes(
+            {
+                str(each.topic.id): _note(each.topic, each.audience, each.at, each.follows_category)
+                for each in downloads
+                if each.has_text and each.topic.first_post and not reason_to_leave_out(each.topic)
+            }
+        )
+
+    def _save_notes(self, topics: dict[str, TopicNote]) -> None:
+        context = self._context
+        known = context.notes.find(TOPICS, TopicNote) if topics else {}
+        for topic_id, note in topics.items():
             before = known.get(topic_id, note)
             if seconds(before.version) <= seconds(note.version):
                 kept = replace(note, heard=before.heard, posted_at=before.posted_at)
                 context.notes.put(TOPICS + topic_id, kept)
         context.notes.commit()
-        return context.take_events()
 
     def _is_known_restricted(self, topic_id: int) -> bool:
         """Whether webhooks have put it where a crawl without a key couldn't have seen it."""
@@ -125,7 +139,7 @@ class TopicReader:
         self._stats.left_out["posts absent from their topic's file"] += len(absent)
         for post in posts:
             if post.post_number == 1:
-                yield from self._question(topic, post, audience, read_at)
+                yield from self._question(topic, post, audience, download)
             elif reason := _reason_to_leave_out_reply(post):
                 self._stats.left_out[reason] += 1
                 continue
@@ -134,14 +148,13 @@ class TopicReader:
             self._record_author(post, read_at or post.version)
 
     def _question(
-        self, topic: TopicView, post: DiscoursePost, audience: Audience, read_at: datetime | None
+        self, topic: TopicView, post: DiscoursePost, audience: Audience, download: Download | None
     ) -> Iterator[Event]:
-        audience = audience if is_listed(topic) else NOBODY
+        read_at = download.at if download else None
         # Discourse doesn't say when a topic's title, tags or category last changed.
         version = read_at or post.version
-        yield self._translate.question(topic, post, audience, version)
-        follows = read_at is not None and is_listed(topic)
-        note = TopicNote(topic.category_id, audience, not topic.visible, version, follows)
+        note = _note(topic, audience, version, bool(download and download.follows_category))
+        yield self._translate.question(topic, post, note.audience, version)
         self._topics[str(topic.id)] = note
         posts = topic.post_stream.posts
         notices = [p.created_at for p in posts if (p.action_code or "").startswith(_STATUS_NOTICES)]
@@ -216,6 +229,11 @@ def deletion_events(context: ForumContext, download: Download) -> list[Event]:
             context.notes.put(f"{DELETIONS}{post_id}", DeletionNote())
         events.append(context.translate.deletion(download.topic.id, post_id, download.at))
     return events
+
+
+def _note(topic: TopicView, audience: Audience, version: datetime, follows: bool) -> TopicNote:
+    audience, follows = (audience, follows) if is_listed(topic) else (NOBODY, False)
+    return TopicNote(topic.category_id, audience, not topic.visible, version, follows)
 
 
 def is_listed(topic: TopicView) -> bool:

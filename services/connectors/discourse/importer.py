@@ -39,6 +39,9 @@ def read_forum(url: str, settings: Settings, notes: NoteCache, stats: ReadStats)
     with open_cache(forum.url, user if lister is forum.keyed else None) as cache:
         crawler = Crawler(context, forum, lister, cache, stats)
         crawler.run()
+        # In this order, a restriction is either found here or finds the topics by its webhook.
+        history.note_places(crawler.downloads())
+        crawler.apply_restrictions()
         posters = yield from _topics(context, crawler, history, stats)
         if notes.has_deployment:
             for download in crawler.downloads():
@@ -47,7 +50,7 @@ def read_forum(url: str, settings: Settings, notes: NoteCache, stats: ReadStats)
     yield from history.finish()
     yield from _renames(context, crawler.usernames)
     if forum.keyed:
-        yield from _memberships(context, crawler.groups, posters)
+        yield from _memberships(context, crawler.audiences.groups, posters)
 
 
 def _topics(

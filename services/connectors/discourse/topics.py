@@ -86,6 +86,11 @@ def look_up(context: ForumContext, topic_id: int) -> Reply[FoundTopic]:
     return context.ask(lambda forum: forum.topic(topic_id), "topic", topic_id)
 
 
+def may_be_hidden(context: ForumContext, topic_id: int) -> bool:
+    """Whether the forum keeps a topic from its visitors, or fails to say."""
+    return any(context.ask(lambda forum: forum.hides(topic_id), "topic", topic_id))
+
+
 def check_topic(context: ForumContext, topic_id: int) -> Reply[FoundTopic]:
     """Ask the forum for a topic and, if it answers, take its state."""
     reply = look_up(context, topic_id)
@@ -124,20 +129,25 @@ def _take_question(context: ForumContext, found: FoundTopic) -> None:
     view, post = found.topic, found.topic.first_post
     topic: DiscourseTopic = view
     audience: Audience = ()
+    follows = is_listed(view)
     if found.is_public and context.tags:
         context.tags.learn_from(view)
     elif not found.is_public:
         if view.category_id and not category_audience(context, view.category_id):
             check_category(context, view.category_id)  # It may just have been restricted.
         audience = category_audience(context, view.category_id)
+        follows = follows and bool(audience or not may_be_hidden(context, view.id))
         topic = with_visible_tags(context, view, is_public=False)
-    audience = audience if is_listed(view) else NOBODY
+    audience = audience if follows else NOBODY
     before = topic_note(context, view.id)
     # A first version keeps the forum's time, so that any edit which follows is later.
     version = post.version if post and before is None else next_version(context, view.id)
-    note = TopicNote(view.category_id, audience, not view.visible, version, is_listed(view))
+    note = TopicNote(view.category_id, audience, not view.visible, version, follows)
     if before:
         note.heard, note.posted_at = before.heard, before.posted_at
+    elif audience and post:
+        # An import that is under way may have read it while it had more readers.
+        note.version = next_version(context, view.id, version)
     save_note(context, view.id, note)
     held = context.journal.thread(str(view.id)).question
     if post and held and held.body == text_of(post):
@@ -145,6 +155,8 @@ def _take_question(context: ForumContext, found: FoundTopic) -> None:
     if post:
         context.emit_author(post, context.now)
     context.emit(context.translate.question(topic, post, audience, version))
+    if note.version and note.version != version:
+        context.emit_audience(view.id, audience, note.version)
     if view.first_post:
         delete_as_answer(context, view.first_post)
 

@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 from tests.services.connectors.fixtures import topic_view
@@ -33,6 +33,9 @@ class Forum:
         """The one user that the key may act as, if it is limited."""
         self.lacks = ()
         self.faults = {}
+        self.before = {}
+        """What happens, once, just before a path is answered."""
+        self.hidden_topics = set()
         self.requests = []
         self.keyed = []
         self.keys = set()
@@ -50,6 +53,7 @@ class Forum:
         return list(dict.fromkeys(int(match[1]) for match in found if match))
 
     def answer(self, path, query, key, user):
+        self.before.pop(path, lambda: None)()
         self.requests.append(path)
         self.keyed += [path] if key else []
         self.keys.add(key)
@@ -75,7 +79,7 @@ class Forum:
         topics = {
             i: view | {"tags": [t for t in view["tags"] if is_staff or t not in self.hidden_tags]}
             for i, view in self.topics.items()
-            if is_staff or view["category_id"] not in self.restricted
+            if is_staff or not (view["category_id"] in self.restricted or i in self.hidden_topics)
         }
         if path == "/site.json":
             counts = Counter(view["category_id"] for view in topics.values())
@@ -173,7 +177,7 @@ def serving():
         def log_message(self, *args):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         forum.url = f"http://127.0.0.1:{server.server_port}"
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
