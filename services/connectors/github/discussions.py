@@ -6,6 +6,7 @@ from typing import Any
 from askwho.services.connectors.core.building import cleaned, version_after
 from askwho.services.connectors.core.usernames import Usernames
 from askwho.services.connectors.github.delivery import WebhookDelivery
+from askwho.services.connectors.github.notes import DISCUSSIONS, DiscussionNote
 from askwho.services.connectors.github.payloads import (
     Account,
     Changes,
@@ -17,11 +18,7 @@ from askwho.services.connectors.github.payloads import (
     is_bot,
     person_id,
 )
-from askwho.services.connectors.github.repositories import (
-    DISCUSSION_NOTES,
-    DiscussionNote,
-    audience_of,
-)
+from askwho.services.connectors.github.repositories import update_repository
 from askwho.shared.contracts.events import NOBODY, Event
 from askwho.shared.state.threads import Audience
 
@@ -45,7 +42,7 @@ class DiscussionEvents:
         self._audience = audience
         self._notes, self._now = delivery.notes, delivery.now
         self._id = event_id(discussion.id)
-        stored = self._notes.get(DISCUSSION_NOTES + self._id, DiscussionNote)
+        stored = self._notes.get(DISCUSSIONS + self._id, DiscussionNote)
         self._note = stored or DiscussionNote(repository_id)
         self._note.deliveries += 1
         # GitHub's times are whole seconds, and labels often follow a post within the same one.
@@ -77,7 +74,7 @@ class DiscussionEvents:
             return []
         events, updated_at = self._changes(payload), self._discussion.updated_at
         self._note.updated_at = max(updated_at, self._note.updated_at or updated_at)
-        self._notes.put(DISCUSSION_NOTES + self._id, self._note)
+        self._notes.put(DISCUSSIONS + self._id, self._note)
         return events
 
     def _changes(self, payload: GitHubPayload) -> list[Event]:
@@ -104,8 +101,8 @@ class DiscussionEvents:
         return self._event("delete", self._now)
 
     def _transfer(self, moved: Discussion, to: Repository) -> list[Event]:
-        audience, events = audience_of(self._delivery, to)
-        target = DiscussionEvents(self._delivery, moved, to.id, audience)
+        repository, events = update_repository(self._delivery, to)
+        target = DiscussionEvents(self._delivery, moved, to.id, repository.audience)
         if moved.id == self._discussion.id:
             target._version = version_after(target._version, self._notes.journal.version(self._id))
             self._note = target._note

@@ -1,6 +1,6 @@
 """The parts of GitHub's webhooks that askwho reads."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from askwho.shared.contracts.events import Time
 
@@ -47,6 +47,14 @@ class Repository(Struct):
     full_name: str
     private: bool = True
     updated_at: Time | None = None
+    html_url: str = ""
+
+    def urls(self, name: str) -> set[str]:
+        """Its URL under this full name, on github.com and on its own server."""
+        hosts = {"https://github.com/"}
+        if self.html_url.endswith(f"/{self.full_name}"):
+            hosts.add(self.html_url.removesuffix(self.full_name))
+        return {host + name for host in hosts}
 
 
 class OrganizationMembership(Struct):
@@ -57,9 +65,37 @@ class Organization(Struct):
     login: str
 
 
+class FormerName(Struct):
+    value: str = field(name="from")
+
+
+class RepositoryChanges(Struct):
+    name: FormerName | None = None
+
+
+class Owner(Struct):
+    user: Organization | None = None
+    organization: Organization | None = None
+
+
+class FormerOwner(Struct):
+    value: Owner = field(name="from")
+
+
 class Changes(Struct):
     new_discussion: Discussion | None = None
     new_repository: Repository | None = None
+    repository: RepositoryChanges | None = None
+    owner: FormerOwner | None = None
+    login: FormerName | None = None
+
+    def former_name(self, full_name: str) -> str:
+        """A repository's full name before this rename or transfer."""
+        owner, _, name = full_name.partition("/")
+        if self.repository and self.repository.name:
+            return f"{owner}/{self.repository.name.value}"
+        former = self.owner and (self.owner.value.organization or self.owner.value.user)
+        return f"{former.login}/{name}" if former else full_name
 
 
 class GitHubPayload(Struct):
