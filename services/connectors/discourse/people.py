@@ -8,7 +8,7 @@ from datetime import datetime
 
 from msgspec import UNSET
 
-from askwho.services.connectors.core.usernames import digest
+from askwho.services.connectors.core.usernames import Username, digest
 from askwho.services.connectors.discourse.context import ForumContext, Reply
 from askwho.services.connectors.discourse.groups import (
     known_groups,
@@ -181,22 +181,30 @@ class _Update:
 
     def _is_renamed(self) -> bool:
         """Whether they were last seen with another username, or someone else with this one."""
-        usernames, user_id, username = self._context.usernames, self._user.id, self._user.username
-        if not username:
-            return False
-        known, holder = usernames.of(str(user_id)), usernames.holder(username)
-        return known.current != digest(username) if known else holder is not None
+        known, username = self._context.usernames.of(str(self._user.id)), self._user.username
+        return bool(username and (self._rival() or (known and known.current != digest(username))))
+
+    def _rival(self) -> Username | None:
+        """The usernames of someone else who holds this one."""
+        usernames = self._context.usernames
+        holder = usernames.holder(self._user.username or "")
+        return usernames.of(holder) if holder and holder != str(self._user.id) else None
 
     def _rename_holds(self) -> bool:
         usernames, user = self._context.usernames, self._user
-        known = usernames.of(str(user.id))
-        if self._is_current or (known and user.was_seen_after(known.seen_at)):
+        known, rival, mark = usernames.of(str(user.id)), self._rival(), digest(user.username or "")
+        if self._is_current:
+            return True
+        if rival and not user.was_seen_after(rival.seen_at):
+            # It may be from before the other person took the name.
+            had_it = known is not None and mark in (known.current, *known.former)
+            return not had_it and self._name in ("user_created", "user_updated")
+        if known and user.was_seen_after(known.seen_at):
             return True
         if known is None:
             return self._name in ("user_created", "user_updated")
         # Only `user_updated` tells of a rename, and one to a former name may be a retry.
-        is_former = digest(user.username or "") in known.former
-        is_retry = is_former and is_recent(known.since, self._context.now)
+        is_retry = mark in known.former and is_recent(known.since, self._context.now)
         return not is_retry and (
             self._name == "user_updated" or not is_recent(known.since, self._context.now)
         )

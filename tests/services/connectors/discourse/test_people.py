@@ -149,6 +149,19 @@ def test_a_username_that_is_taken_over_is_taken_from_its_old_holder(hook):
     assert "example.org" not in hook.store.everything()
 
 
+@pytest.mark.parametrize("name", ["user_logged_in", "user_updated", "user_created"])
+def test_a_retry_does_not_give_back_a_username_that_was_taken_over(any_hook, name):
+    old = user(2, last_seen_at=any_hook.store.now + timedelta(seconds=30))
+    any_hook.send("user_logged_in", user=user(2))
+    any_hook.store.wait(60)
+    if any_hook.mock:
+        any_hook.mock.users = {2: user(2, username="new"), 9: user(9, username="user2")}
+    any_hook.send("user_created", user=user(9, username="user2"))
+    any_hook.send(name, user=old)
+    own = "new" if any_hook.mock and not any_hook.mock.is_down else ""
+    assert [any_hook.store.member(i).accounts.discourse for i in (2, 9)] == [own, "user2"]
+
+
 def posts_by_two(hook):
     """User 2, who has opted out, answers in eight topics and asks in one."""
     hook.store.accept([parse_event({"type": "user", "user_id": "2", "opted_out": True})])
