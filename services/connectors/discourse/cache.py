@@ -7,7 +7,7 @@ import hashlib
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -28,6 +28,7 @@ PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS topics (id INTEGER PRIMARY KEY, fingerprint BLOB, download BLOB);
 CREATE TABLE IF NOT EXISTS absent (id INTEGER PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS erased (digest BLOB PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS forum (url TEXT PRIMARY KEY);
 """
 _FAILURES = (OSError, sqlite3.Error, msgspec.DecodeError)
 
@@ -54,6 +55,32 @@ class CrawlCache:
         record = (msgspec.json.encode(without_text(download)), download.topic.id)
         self._database.execute("UPDATE topics SET download = ? WHERE id = ?", record)
 
+    def drop_all_text(self) -> None:
+        for topic_id in self.fingerprints():
+            if (download := self.get(topic_id)) and download.has_text:
+                self.drop_text(download)
+
+    def drop_deleted(self, topic_id: int, post_id: int | None) -> None:
+        """Drop the text of a topic, or of one of its posts."""
+        download = self.get(topic_id)
+        if download is None or not download.has_text:
+            return
+        if post_id is None:
+            self.drop_text(download)
+            return
+        # The rest stays, since an import that is under way may have yet to load it.
+        for post in download.topic.post_stream.posts:
+            if post.id == post_id:
+                post.cooked = post.raw = None
+                self.put(download, ALWAYS_STALE)
+
+    def url(self) -> str | None:
+        """The forum's. A file of an earlier release doesn't say."""
+        return next((url for (url,) in self._database.execute("SELECT url FROM forum")), None)
+
+    def set_url(self, url: str) -> None:
+        self._database.execute("INSERT OR IGNORE INTO forum VALUES (?)", (url,))
+
     def absent(self) -> set[int]:
         """The ids that were tried though no list had them, and weren't topics for this reader."""
         return {topic_id for (topic_id,) in self._database.execute("SELECT id FROM absent")}
@@ -75,14 +102,13 @@ class CrawlCache:
 
 @contextmanager
 def open_cache(url: str, reader: str | None) -> Iterator[CrawlCache]:
-    # Each reader sees a different forum: what one can't see would pass for deleted.
-    name = hashlib.sha256(repr((url, reader)).encode()).hexdigest()[:16]
-    path = _folder() / f"discourse-{name}.sqlite"
+    path = _folder() / _file_name(url, reader)
     log.info("keeping track of %s in %s", url, path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
         with _opened(path) as cache:
+            cache.set_url(url)
             yield cache
     except _FAILURES as error:
         raise AskwhoError(f"can't use {path}: {error}; delete it or set XDG_CACHE_HOME") from None
@@ -90,6 +116,26 @@ def open_cache(url: str, reader: str | None) -> Iterator[CrawlCache]:
 
 def erase_from_local_caches(user_id: int) -> None:
     """Which forum they are from isn't known. For any other, this costs only a new download."""
+    _change_local_caches(lambda cache, _: cache.erase(user_id))
+
+
+def drop_from_local_caches(topic_id: int, post_id: int | None = None) -> None:
+    """Drop a deleted topic's or post's text. In another forum's cache that costs one download."""
+    _change_local_caches(lambda cache, _: cache.drop_deleted(topic_id, post_id))
+
+
+def drop_forums_text(url: str, api_user: str) -> None:
+    """Drop all text from the caches of a forum, whoever their reader is."""
+    names = {_file_name(url, reader) for reader in (None, "system", api_user)}
+
+    def drop(cache: CrawlCache, path: Path) -> None:
+        if path.name in names or cache.url() == url:
+            cache.drop_all_text()
+
+    _change_local_caches(drop)
+
+
+def _change_local_caches(change: Callable[[CrawlCache, Path], None]) -> None:
     try:
         paths = sorted(_folder().glob("discourse-*.sqlite"))
     except (OSError, RuntimeError):  # There is no home folder, and so no cache.
@@ -97,9 +143,14 @@ def erase_from_local_caches(user_id: int) -> None:
     for path in paths:
         try:
             with _opened(path) as cache:
-                cache.erase(user_id)
+                change(cache, path)
         except _FAILURES as error:
-            log.warning("can't erase a person from %s: %s; delete that file", path, error)
+            log.warning("can't remove text from %s: %s; delete that file", path, error)
+
+
+def _file_name(url: str, reader: str | None) -> str:
+    # Each reader sees a different forum: what one can't see would pass for deleted.
+    return f"discourse-{hashlib.sha256(repr((url, reader)).encode()).hexdigest()[:16]}.sqlite"
 
 
 @contextmanager

@@ -121,5 +121,10 @@ def record_category(
                 context.recheck("placement", topic_id)
 
 
+def has_forums_word(context: ForumContext, category_id: int | None) -> bool:
+    """Whether a category's readers are known from the forum, rather than from the settings."""
+    return category_id is not None and _note(context, category_id) is not None
+
+
 def _note(context: ForumContext, category_id: int) -> CategoryNote | None:
     return context.notes.get(f"{CATEGORIES}{category_id}", CategoryNote)

@@ -186,9 +186,8 @@ class TopicReader:
         if seconds(note.suspended_at or note.unsuspended_at) > seconds(at):
             return
         if post.user_suspended:
-            set_suspended(context, user_id, True, at, note.suspended_until)
-        elif note.suspended_at and note.suspended_at < at and note.suspended_until is None:
-            # One with an end came by webhook. It may be a silence, which a post doesn't show.
+            set_suspended(context, user_id, True, at, note.suspended_until, note.is_silenced)
+        elif note.suspended_at and note.suspended_at < at and not note.is_silenced:
             set_suspended(context, user_id, False, at)
 
 

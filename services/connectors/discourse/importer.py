@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from askwho.services.connectors.core.note_cache import NoteCache
 from askwho.services.connectors.core.read_stats import ReadStats
 from askwho.services.connectors.core.usernames import digest
-from askwho.services.connectors.discourse.cache import open_cache
+from askwho.services.connectors.discourse.cache import drop_forums_text, open_cache
 from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.crawl import Crawler
 from askwho.services.connectors.discourse.downloads import compare_with_journal
@@ -15,6 +15,7 @@ from askwho.services.connectors.discourse.forum import Forum
 from askwho.services.connectors.discourse.groups import learn_all_groups, learn_group, read_members
 from askwho.services.connectors.discourse.history import TopicReader
 from askwho.services.connectors.discourse.listing import can_list
+from askwho.services.connectors.discourse.people import check_suspensions
 from askwho.shared.contracts.events import Event
 from askwho.shared.errors import AskwhoError
 from askwho.shared.settings import Settings
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def read_forum(url: str, settings: Settings, notes: NoteCache, stats: ReadStats) -> Iterator[Event]:
-    """A deployment is given only what it lacks, and the cache then keeps none of the text."""
+    """A deployment is given only what it lacks, and the forum's caches then keep no text."""
     if "@" in url:
         raise AskwhoError("a forum's URL can't hold a login: use discourse_api_key")
     key, user = settings.discourse_api_key, settings.discourse_api_user
@@ -43,14 +44,13 @@ def read_forum(url: str, settings: Settings, notes: NoteCache, stats: ReadStats)
         history.note_places(crawler.downloads())
         crawler.apply_restrictions()
         posters = yield from _topics(context, crawler, history, stats)
-        if notes.has_deployment:
-            for download in crawler.downloads():
-                if download.has_text:
-                    cache.drop_text(download)
+    if notes.has_deployment:
+        drop_forums_text(forum.url, user)
     yield from history.finish()
     yield from _renames(context, crawler.usernames)
     if forum.keyed:
         yield from _memberships(context, crawler.audiences.groups, posters)
+        yield from _lifted_suspensions(context)
 
 
 def _topics(
@@ -99,5 +99,13 @@ def _memberships(context: ForumContext, readers: set[str], posters: set[int]) ->
             # With no journal to compare with, any of the others may have been a member before.
             for user_id in sorted(posters - {member.id for member in members}):
                 context.emit_user(user_id, remove_groups=[label])
+    context.notes.commit()
+    return context.take_events()
+
+
+def _lifted_suspensions(context: ForumContext) -> list[Event]:
+    """Lifting one changes no topic, so the crawl may not have shown it."""
+    context.now = datetime.now(UTC)
+    check_suspensions(context)
     context.notes.commit()
     return context.take_events()

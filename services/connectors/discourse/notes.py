@@ -36,7 +36,7 @@ class TopicNote(Struct, omit_defaults=True):
     posted_at: datetime | None = None
     """The latest time in a post's webhook, by the forum's clock."""
     heard: dict[str, datetime] = {}
-    """When each kind of change last came by webhook."""
+    """When each kind of change last came, and when each former title was replaced."""
 
     @property
     def is_withdrawn(self) -> bool:
@@ -73,6 +73,8 @@ class PersonNote(Struct, omit_defaults=True):
     suspended_at: datetime | None = None
     suspended_until: datetime | None = None
     unsuspended_at: datetime | None = None
+    is_silenced: bool = False
+    """It counts as a suspension, but their posts don't show it."""
 
 
 class GroupNote(Struct, omit_defaults=True):

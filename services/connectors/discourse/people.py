@@ -52,15 +52,26 @@ def end_suspension(context: ForumContext, user_id: int) -> None:
         set_suspended(context, user_id, False, context.now)
 
 
+def check_suspensions(context: ForumContext) -> None:
+    """End the suspensions that webhooks told of and the forum's records no longer show."""
+    for user_id, note in context.notes.find(PEOPLE, PersonNote).items():
+        if note.suspended_until:
+            current, _ = _look_up(context, int(user_id), context.journal.member(user_id).name)
+            if current and not (current.suspended_till or current.silenced_till):
+                set_suspended(context, int(user_id), False, context.now)
+
+
 def set_suspended(
     context: ForumContext,
     user_id: int,
     suspended: bool,
     at: datetime,
     until: datetime | None = None,
+    is_silenced: bool = False,
 ) -> None:
     note = _note(context, user_id)
     note.suspended_at, note.suspended_until = (at, until) if suspended else (None, None)
+    note.is_silenced = is_silenced
     note.unsuspended_at = note.unsuspended_at if suspended else at
     context.notes.put(f"{PEOPLE}{user_id}", note)
     context.emit_user(user_id, at, suspended=suspended)
@@ -137,7 +148,8 @@ class _Update:
         if user.groups is not None:
             self._apply_groups()
         if self._is_suspended:
-            set_suspended(context, user.id, True, context.now, self._until)
+            is_silenced = user.silenced_till is not None
+            set_suspended(context, user.id, True, context.now, self._until, is_silenced)
         elif self._lifts_suspension():
             set_suspended(context, user.id, False, context.now)
 

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from askwho.services.connectors.core.building import is_wider
-from askwho.services.connectors.discourse.categories import category_audience
+from askwho.services.connectors.discourse.categories import category_audience, has_forums_word
 from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.notes import TopicNote, is_recent
-from askwho.services.connectors.discourse.topics import look_up, take_topic, topic_note
+from askwho.services.connectors.discourse.topic_notes import topic_note
+from askwho.services.connectors.discourse.topics import look_up, may_be_hidden, take_topic
 from askwho.shared.contracts.events import NOBODY, seconds
 from askwho.shared.state.threads import Audience, narrower
 
@@ -30,6 +31,8 @@ class Sighting(NamedTuple):
     """It says that the topic is back, and doesn't look like a retry."""
     may_be_late: bool = False
     """A change of the same kind came recently, and this one may be from before it."""
+    is_overdue: bool = False
+    """It would route a question that isn't new, and the webhooks that followed may be lost."""
 
 
 def place(context: ForumContext, seen: Sighting) -> TopicNote | None:
@@ -42,9 +45,16 @@ def place(context: ForumContext, seen: Sighting) -> TopicNote | None:
         audience=wanted,
         follows_category=seen.is_listed,
     )
+    if seen.is_overdue:
+        found, failed = look_up(context, seen.topic_id)
+        if found:
+            take_topic(context, found)
+            return None
+        if not wanted and _may_have_gone(context, seen, failed):
+            return replace(claimed, audience=NOBODY, follows_category=False)
     if note is None:
         # With no word on its category, a visitor's view of the topic may still show it is public.
-        if wanted == NOBODY and seen.is_listed:
+        if wanted == NOBODY and seen.is_listed and not seen.is_overdue:
             found = look_up(context, seen.topic_id).value
             if found and found.is_public and found.topic.category_id == seen.category_id:
                 claimed.audience = ()
@@ -68,6 +78,14 @@ def place(context: ForumContext, seen: Sighting) -> TopicNote | None:
         return claimed
     audience = narrower(note.audience, wanted)
     return replace(note, audience=audience, follows_category=False)
+
+
+def _may_have_gone(context: ForumContext, seen: Sighting, failed: bool) -> bool:
+    """For when the forum doesn't show a topic whose webhook names a public category."""
+    if failed:
+        # A forum that has never answered may be out of reach for good.
+        return has_forums_word(context, seen.category_id)
+    return may_be_hidden(context, seen.topic_id)
 
 
 def _may_widen(

@@ -1,10 +1,9 @@
 """Turns the webhooks of a topic, and of its first post, into `question` and `close` events."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from askwho.services.connectors.core.building import version_after
 from askwho.services.connectors.discourse.context import ForumContext
-from askwho.services.connectors.discourse.notes import is_recent
 from askwho.services.connectors.discourse.payloads import (
     REGULAR,
     DiscoursePost,
@@ -12,12 +11,19 @@ from askwho.services.connectors.discourse.payloads import (
     is_robot,
 )
 from askwho.services.connectors.discourse.placement import Sighting, place
+from askwho.services.connectors.discourse.retries import (
+    has_heard,
+    is_former_title,
+    may_reopen,
+    note_title,
+    record_change,
+    record_closing,
+)
+from askwho.services.connectors.discourse.topic_notes import save_note, topic_note
 from askwho.services.connectors.discourse.topics import (
     check_topic,
     delete_as_answer,
     next_version,
-    save_note,
-    topic_note,
     with_visible_tags,
     withdraw,
 )
@@ -32,10 +38,13 @@ TOPIC_CHANGES = {
     "topic_destroyed": "deletion",
     "topic_recovered": "recovery",
 }
+# Discourse's first retry comes after a minute.
+_FRESH_FOR = timedelta(seconds=30)
 
 
 def topic_changed(context: ForumContext, name: str, topic: DiscourseTopic) -> None:
     note, change = topic_note(context, topic.id), TOPIC_CHANGES[name]
+    was_closed = context.journal.thread(str(topic.id)).closed
     if is_robot(topic.user_id) and not note:
         return
     if topic.archetype != REGULAR:
@@ -45,6 +54,8 @@ def topic_changed(context: ForumContext, name: str, topic: DiscourseTopic) -> No
         _remove(context, topic, undone_by="recovery")
     elif note or change == "creation" or not check_topic(context, topic.id).value:
         _edit(context, topic, change)
+    if change == "closing" and topic.is_closed:
+        record_closing(context, topic.id, was_closed)
     if change != "creation":
         record_change(context, topic.id, change)
     if change == "listing" and topic.visible:
@@ -65,7 +76,7 @@ def first_post_changed(
         return
     if is_removed or is_private:
         undone_by = ("edit",) if is_private else ("recovery", "post recovery")
-        if not (_has_heard(context, topic_id, *undone_by) and check_topic(context, topic_id).value):
+        if not (has_heard(context, topic_id, *undone_by) and check_topic(context, topic_id).value):
             withdraw(context, topic_id, post.created_at, post.updated_at)
         return
     is_split_off = delete_as_answer(context, post)
@@ -100,7 +111,7 @@ def topic_seen(context: ForumContext, reply: DiscoursePost) -> None:
 
 
 def _remove(context: ForumContext, topic: DiscourseTopic, undone_by: str) -> None:
-    if _has_heard(context, topic.id, undone_by) and check_topic(context, topic.id).value:
+    if has_heard(context, topic.id, undone_by) and check_topic(context, topic.id).value:
         return
     if topic.archetype == REGULAR:
         context.emit(context.translate.close(topic, context.now, True))
@@ -109,26 +120,37 @@ def _remove(context: ForumContext, topic: DiscourseTopic, undone_by: str) -> Non
 
 def _edit(context: ForumContext, topic: DiscourseTopic, change: str) -> None:
     is_new, before = change == "creation", topic_note(context, topic.id)
-    is_retry = _has_heard(context, topic.id, "relisting" if change == "listing" else change)
+    has_old_title = not is_new and is_former_title(context, topic.id, topic.title)
+    is_retry = has_heard(context, topic.id, "relisting" if change == "listing" else change)
     seen = Sighting(
         topic.id,
         topic.category_id,
         topic.visible,
         at=topic.created_at if is_new else None,
         is_restored=change in ("listing", "recovery") and not is_retry,
-        may_be_late=not is_new and _has_heard(context, topic.id, change),
+        may_be_late=has_old_title or (not is_new and has_heard(context, topic.id, change)),
+        is_overdue=_is_overdue(context, topic.id, topic.created_at),
     )
     if (note := place(context, seen)) is None:
         return
+    if topic.is_closed and change in ("creation", "closing", "recovery"):
+        context.emit(context.translate.close(topic, context.now, True))
     if before and before.is_withdrawn and not (note.follows_category or seen.is_restored):
         return  # It stays withdrawn, so its title isn't stored again.
     note.hidden = not topic.visible or (note.hidden and not note.follows_category)
     topic = with_visible_tags(context, topic, is_public=not note.audience)
-    if change in ("closing", "recovery") or (is_new and topic.is_closed):
-        context.emit(context.translate.close(topic, context.now, topic.is_closed))
+    shows_reopening = change in ("closing", "recovery") and not topic.is_closed
+    if shows_reopening and may_reopen(context, topic.id, change):
+        context.emit(context.translate.close(topic, context.now, False))
     version = next_version(context, topic.id, topic.created_at, topic.last_posted_at)
+    if has_old_title:
+        note.version = version
+        save_note(context, topic.id, note)
+        context.emit_audience(topic.id, note.audience, version)
+        return
     if not is_new:
         note.version = version
+        note_title(context, topic.id, note, topic.title)
     else:
         if before and before.audience != note.audience:
             note.version = version
@@ -145,11 +167,12 @@ def _edit_text(
 ) -> None:
     topic_id, before = post.topic_id, topic_note(context, post.topic_id)
     is_withdrawn = bool(before and before.is_withdrawn)
-    is_back = is_recovery and not _has_heard(context, topic_id, "post recovery")
+    is_back = is_recovery and not has_heard(context, topic_id, "post recovery")
     hidden = bool((before and before.hidden) or (topic and not topic.visible))
     hidden = hidden and not (is_withdrawn and is_recovery)
     is_listed = not hidden and not post.hidden
     seen = Sighting(topic_id, post.category_id, is_listed, post.version, is_restored=is_back)
+    seen = seen._replace(is_overdue=_is_overdue(context, topic_id, post.created_at))
     if is_recovery:
         seen = seen._replace(at=None)  # Its `updated_at` is from before the deletion.
     if (note := place(context, seen)) is None:
@@ -164,6 +187,8 @@ def _edit_text(
         version = version_after(version, note.version)  # Only its owner has changed.
     is_latest = seconds(version) > seconds(note.version)
     note.version = version if is_latest else note.version
+    if is_latest:
+        note_title(context, topic_id, note, post.topic_title)
     note.posted_at = max(post.version, note.posted_at or post.version)
     if before and not is_latest and note.audience != before.audience:
         note.version = next_version(context, topic_id)
@@ -176,17 +201,10 @@ def _edit_text(
     context.emit(context.translate.question(topic, post, note.audience, version))
 
 
-def record_change(context: ForumContext, topic_id: int, change: str) -> bool:
-    """Note that a kind of change came. Returns whether another of its kind came recently."""
-    note = topic_note(context, topic_id)
-    if note is None:
+def _is_overdue(context: ForumContext, topic_id: int, created_at: datetime) -> bool:
+    """Whether a question has waited so long for its first webhook that it may have moved."""
+    if context.forum is None or context.now - created_at < _FRESH_FOR:
         return False
-    recent = {kind: at for kind, at in note.heard.items() if is_recent(at, context.now)}
-    note.heard = recent | {change: context.now}
-    save_note(context, topic_id, note)
-    return change in recent
-
-
-def _has_heard(context: ForumContext, topic_id: int, *changes: str) -> bool:
-    note = topic_note(context, topic_id)
-    return note is not None and any(is_recent(note.heard.get(c), context.now) for c in changes)
+    thread = context.journal.thread(str(topic_id))
+    may_be_routed = (context.now - created_at).total_seconds() < context.settings.max_age
+    return not thread.asked_live and (thread.question is None or may_be_routed)

@@ -5,10 +5,12 @@ import re
 from datetime import datetime
 
 from askwho.services.connectors.core.building import version_after
+from askwho.services.connectors.discourse.cache import drop_from_local_caches
 from askwho.services.connectors.discourse.context import ForumContext
 from askwho.services.connectors.discourse.notes import DELETIONS, LIKES, DeletionNote, is_recent
 from askwho.services.connectors.discourse.payloads import REGULAR, DiscoursePost, Like, is_robot
-from askwho.services.connectors.discourse.questions import record_change, topic_seen
+from askwho.services.connectors.discourse.questions import topic_seen
+from askwho.services.connectors.discourse.retries import record_change
 from askwho.services.connectors.discourse.topics import check_move
 
 _TOPIC_LINK = re.compile(r"/t/(?:[^/\s\"')]*[^/\d\s\"')][^/\s\"')]*/)?(\d{1,18})\b")
@@ -121,6 +123,9 @@ def _delete(context: ForumContext, post: DiscoursePost) -> None:
     deletion.version = max(filter(None, (post.version, stored, deletion.version)))
     context.notes.put(f"{DELETIONS}{post.id}", deletion)
     context.emit(context.translate.deletion(post.topic_id, post.id, context.now))
+    for topic_id in {str(post.topic_id), place or ""}:
+        if topic_id.isdecimal():
+            drop_from_local_caches(int(topic_id), post.id)
 
 
 def _posts_moved(context: ForumContext, notice: DiscoursePost) -> None:

@@ -5,36 +5,27 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from askwho.services.connectors.core.building import version_after, withdrawal
+from askwho.services.connectors.discourse.cache import drop_from_local_caches
 from askwho.services.connectors.discourse.categories import category_audience, check_category
 from askwho.services.connectors.discourse.context import ForumContext, Reply
 from askwho.services.connectors.discourse.downloads import Download, compare_with_journal
 from askwho.services.connectors.discourse.forum import FoundTopic
 from askwho.services.connectors.discourse.history import answer_events, deletion_events, is_listed
-from askwho.services.connectors.discourse.notes import DELETIONS, TOPICS, DeletionNote, TopicNote
+from askwho.services.connectors.discourse.notes import DELETIONS, DeletionNote, TopicNote
 from askwho.services.connectors.discourse.payloads import (
     DiscoursePost,
     DiscourseTopic,
     TopicView,
     is_robot,
 )
+from askwho.services.connectors.discourse.retries import note_title
+from askwho.services.connectors.discourse.topic_notes import save_note, topic_note
 from askwho.services.connectors.discourse.translation import text_of
 from askwho.shared.contracts.events import NOBODY
 from askwho.shared.state.threads import Audience
 
 # Moved replies go to the end of a topic. An import fetches any beyond these.
 _MAX_POSTS_FETCHED = 100
-
-
-def topic_note(context: ForumContext, topic_id: int) -> TopicNote | None:
-    """None for a topic that is new to askwho. One that came as plain events has no category."""
-    note = context.notes.get(f"{TOPICS}{topic_id}", TopicNote)
-    if note is None and (question := context.journal.thread(str(topic_id)).question):
-        return TopicNote(None, question.audience, False, context.journal.version(str(topic_id)))
-    return note
-
-
-def save_note(context: ForumContext, topic_id: int, note: TopicNote) -> None:
-    context.notes.put(f"{TOPICS}{topic_id}", note)
 
 
 def next_version(context: ForumContext, topic_id: int, *known: datetime | None) -> datetime:
@@ -52,6 +43,7 @@ def withdraw(
     changes = {"audience": NOBODY, "hidden": True, "version": version, "follows_category": False}
     save_note(context, topic_id, replace(note, category_id=None, **changes))
     context.emit(withdrawal(context.notes.community, str(topic_id), at, version))
+    drop_from_local_caches(topic_id)
 
 
 def delete_as_answer(context: ForumContext, first_post: DiscoursePost) -> bool:
@@ -145,6 +137,7 @@ def _take_question(context: ForumContext, found: FoundTopic) -> None:
     note = TopicNote(view.category_id, audience, not view.visible, version, follows)
     if before:
         note.heard, note.posted_at = before.heard, before.posted_at
+        note_title(context, view.id, note, view.title)
     elif audience and post:
         # An import that is under way may have read it while it had more readers.
         note.version = next_version(context, view.id, version)
@@ -174,4 +167,6 @@ def _take_replies(context: ForumContext, topic: TopicView, prune: bool) -> None:
             context.emit_author(post, context.now)
             context.emit(*answer_events(context, post, download))
     if prune:
+        for post_id in download.deleted_posts:
+            drop_from_local_caches(topic.id, post_id)
         context.emit(*deletion_events(context, download))

@@ -60,10 +60,8 @@ def owner_renamed(delivery: WebhookDelivery, old: str, new: str) -> list[Event]:
 
 
 def _note(delivery: WebhookDelivery, repository_id: int) -> RepositoryNote | None:
-    kind = RepositoryNote | bool
-    stored: RepositoryNote | bool | None = delivery.notes.get(
-        f"{REPOSITORIES}{repository_id}", kind
-    )  # type: ignore[arg-type]
+    notes, key, kind = delivery.notes, f"{REPOSITORIES}{repository_id}", RepositoryNote | bool
+    stored: RepositoryNote | bool | None = notes.get(key, kind)  # type: ignore[arg-type]
     if isinstance(stored, bool):  # An older note says only whether it is public.
         return RepositoryNote(() if stored else NOBODY, delivery.sent_at)
     return stored

@@ -13,9 +13,13 @@ def waits(monkeypatch):
     return asked
 
 
-@pytest.fixture
-def forum(tmp_path, monkeypatch, waits):
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def forum(waits):
     with serving() as forum:
         yield forum
 

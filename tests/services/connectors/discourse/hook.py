@@ -46,6 +46,7 @@ class Hook:
         """A new topic by user 1, on the forum too if there is one."""
         first = post(1, 1, topic_id, category_id=category_id)
         if self.mock:
+            first["created_at"] = self.store.now.isoformat()  # A late one would be looked up.
             self.mock.add(first, category_id=category_id, **fields)
         self.send(
             "post_created", post=first, topic=topic(topic_id, category_id=category_id, **fields)

@@ -5,8 +5,8 @@ import pytest
 from askwho.services.connectors.erasure import erase_from_cache
 from askwho.shared.contracts.events import parse_event
 from tests.services.connectors.discourse.hook import Hook, category, post
-from tests.services.connectors.discourse.mock_forum import KEY, user
-from tests.services.connectors.fixtures import at, convert, threads
+from tests.services.connectors.discourse.mock_forum import KEY, serving, user
+from tests.services.connectors.fixtures import at, convert, threads, topic
 
 
 @pytest.fixture(autouse=True)
@@ -171,3 +171,40 @@ def test_an_import_that_cannot_see_a_categorys_groups_keeps_those_of_a_webhook(s
     hook.send("category_updated", category=category("legal"))
     hook.import_forum()
     assert (hook.audience(), hook.thread.question.title) == (("legal",), "Topic 7")
+
+
+@pytest.mark.parametrize("shown_by", ["record", "post"])
+@pytest.mark.parametrize("field", ["suspended_till", "silenced_till"])
+def test_an_import_ends_a_suspension_that_came_by_webhook(asking, forum, shown_by, field):
+    forum.users[2] = user(2, **{field: at(9**7)})
+    forum.posts(7)[1]["user_suspended"] = forum.posts(8)[1]["user_suspended"] = "sus" in field
+    asking.send("user_updated", user=forum.users[2])
+    asking.import_forum()
+    assert asking.store.member(2).suspended
+    forum.users = {2: user(2)} if shown_by == "record" else {}
+    if shown_by == "post":
+        forum.add(post(1, 1, 9), post(2, 2, 9))
+    asking.import_forum()
+    # No post shows whether its author is silenced.
+    assert asking.store.member(2).suspended is ((shown_by, field) == ("post", "silenced_till"))
+
+
+def test_an_import_drops_the_text_of_every_readers_cache_and_of_no_other_forum(asking, tmp_path):
+    convert([asking.mock.url])
+    convert([asking.mock.url], asking.given | {"discourse_api_user": "other"})
+    with serving() as other:
+        other.add(post(1, 1, cooked="another forum's"))
+        convert([other.url])
+    asking.import_forum()
+    assert (b"two wrote" in cached(tmp_path), b"another forum" in cached(tmp_path)) == (False, True)
+
+
+def test_a_deletions_webhook_reaches_the_cache_of_an_import_that_failed(asking, forum, tmp_path):
+    forum.add(post(1, 1, 9))
+    forum.faults["/t/9.json"] = [(503, {}, {})] * 10
+    with pytest.raises(Exception, match="503"):
+        asking.import_forum()
+    asking.send("topic_destroyed", topic=topic())
+    assert (b"Topic 7" in cached(tmp_path), b"two wrote" in cached(tmp_path)) == (False, True)
+    asking.send("post_destroyed", post=post(2, 2, 8))
+    assert b"two wrote" not in cached(tmp_path)
