@@ -36,7 +36,6 @@ _FAILURES = (OSError, sqlite3.Error, msgspec.DecodeError)
 class CrawlCache:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self._erased = {digest for (digest,) in database.execute("SELECT digest FROM erased")}
 
     def fingerprints(self) -> dict[int, bytes]:
         """Each topic's entry in the forum's lists when it was downloaded, in order of id."""
@@ -89,7 +88,8 @@ class CrawlCache:
         self._database.execute("INSERT OR IGNORE INTO absent VALUES (?)", (topic_id,))
 
     def is_erased(self, user_id: int | None) -> bool:
-        return bool(self._erased) and _digest(user_id) in self._erased
+        rows = self._database.execute("SELECT 1 FROM erased WHERE digest = ?", (_digest(user_id),))
+        return bool(rows.fetchall())
 
     def erase(self, user_id: int) -> None:
         """Drop the text of each topic in which they wrote, and keep theirs out from now on."""

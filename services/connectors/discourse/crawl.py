@@ -65,6 +65,7 @@ class Crawler:
         self._posters: dict[int, set[int | None]] = {}
         self._listed_in: dict[int, int | None] = {}
         self._unsaved: dict[int, Download] = {}
+        self._fetched: dict[int, bytes] = {}
 
     @property
     def usernames(self) -> dict[int, str]:
@@ -92,6 +93,9 @@ class Crawler:
         wanted = dict.fromkeys([*known, *public], _UNLISTED) | self._fingerprints
         self._refresh_all(self._stale(wanted, known))
         self._try_unlisted_ids()
+        # An erasure meanwhile has dropped all the text of the topics in which that person wrote.
+        emptied = {each.topic.id for each in self.downloads() if not each.has_text}
+        self._refresh_all({i: mark for i, mark in self._fetched.items() if i in emptied})
 
     def apply_restrictions(self) -> None:
         """Correct the downloads from categories that have lost readers since the crawl began."""
@@ -189,6 +193,8 @@ class Crawler:
             compare_with_previous(download, before)
         if fingerprint == _UNLISTED and download.topic.visible and not download.is_gone:
             fingerprint = ALWAYS_STALE  # No list will tell when it changes.
+        if not download.is_gone:
+            self._fetched[topic_id] = fingerprint
         self._save(download, fingerprint)
         return download
 

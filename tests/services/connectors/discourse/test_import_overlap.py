@@ -2,6 +2,7 @@
 
 import pytest
 
+from askwho.services.connectors.erasure import erase_from_cache
 from askwho.shared.contracts.events import NOBODY
 from tests.services.connectors.discourse.hook import Hook, category, post
 from tests.services.connectors.discourse.mock_forum import KEY
@@ -77,3 +78,10 @@ def test_a_category_that_an_import_found_public_can_be_restricted_again(asking, 
     asking.import_forum()
     restrict(asking)
     assert asking.audience() == ("legal",)
+
+
+def test_an_erasure_costs_the_import_no_topic(asking, forum):
+    forum.add(post(1, 1), post(2, 2), post(3, 3))
+    forum.before["/t/8.json"] = lambda: erase_from_cache(asking.store.notes, "default", "2")
+    asking.import_forum()
+    assert "3" in asking.thread.answerers
