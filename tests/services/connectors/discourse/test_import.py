@@ -2,6 +2,7 @@
 
 import pytest
 
+from askwho import Recommender
 from askwho.services.connectors.erasure import erase_from_cache
 from askwho.shared.contracts.events import parse_event
 from tests.services.connectors.discourse.hook import Hook, category, post
@@ -49,6 +50,14 @@ def test_erasure_reaches_the_cache_that_convert_wrote_for_good(asking, forum, tm
     assert b"two wrote" not in cached(tmp_path)
     # They may be another forum's user 2, so what is read stays whole.
     assert threads(convert([forum.url])[0])["7"].answerers == {"2"}
+    assert b"two wrote" not in cached(tmp_path)
+
+
+def test_an_erase_event_reaches_the_cache(forum, tmp_path):
+    convert([forum.url])
+    with Recommender(database=str(tmp_path / "erasing.db"), model="tags") as recommender:
+        assert b"two wrote" in cached(tmp_path)
+        recommender.route([{"type": "erase", "user_id": "2"}])
     assert b"two wrote" not in cached(tmp_path)
 
 
