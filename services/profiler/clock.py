@@ -25,9 +25,13 @@ class EventClock:
         self._leap = max(leap, LATE_SECONDS)
         self._posts = deque(last_posts, maxlen=POSTS)
 
+    @property
+    def has_started(self) -> bool:
+        return self.head.clock > Head().clock
+
     def is_leap(self, at: float) -> bool:
         """Whether the clock has started, and a time lies over `leap` seconds ahead of it."""
-        return Head().clock < self.head.clock < at - self._leap
+        return self.has_started and self.head.clock < at - self._leap
 
     def advance(self, at: float, is_post: bool = False) -> Head:
         """The next place in the journal, for an event of time `at`."""

@@ -41,7 +41,10 @@ class EarlyEdits:
         if not early and not self._waiting:
             return arrivals
         admitted = []
-        due_at = self._context.now() + self._wait(connection, bool(early) and has_groups)
+        wait: float = self._context.settings.edit_wait
+        if early and has_groups:
+            wait = self._wait_with_groups(connection)
+        due_at = self._context.now() + wait
         for arrival in arrivals:
             event = arrival.event
             if _may_be_early(event) and event.question_id in early:
@@ -67,14 +70,10 @@ class EarlyEdits:
             early_edits.add(connection, arrival, due_at)
         self._held, self._released = [], set()
 
-    def _wait(self, connection: Connection, has_groups: bool) -> float:
+    def _wait_with_groups(self, connection: Connection) -> float:
         """A producer that has lately left `updated_at` out doesn't put it on every row."""
         settings = self._context.settings
-        latest = (
-            journal.last_live_questions(connection, self._community, _EXAMPLES)
-            if has_groups
-            else []
-        )
+        latest = journal.last_live_questions(connection, self._community, _EXAMPLES)
         sends_originals = any(q.has_text and q.updated_at is None for q in latest)
         return max(settings.max_age, settings.edit_wait) if sends_originals else settings.edit_wait
 

@@ -8,7 +8,7 @@ from askwho.shared.contracts.events import Answer, Event, Question
 from askwho.shared.contracts.facts import Fact, Withdrawn
 from askwho.shared.state.versions import Receipt
 from askwho.shared.store import journal
-from askwho.shared.store.journal import LATE_SECONDS, Head
+from askwho.shared.store.journal import Head
 
 
 @dataclass(slots=True)
@@ -43,8 +43,7 @@ class NewEntry:
 
     @property
     def is_late(self) -> bool:
-        is_post = isinstance(self.event, Question | Answer)
-        return is_post and self.place.at < self.place.clock - LATE_SECONDS
+        return isinstance(self.event, Question | Answer) and self.place.is_late
 
 
 @dataclass(slots=True)

@@ -20,7 +20,7 @@ from askwho.shared.state.versions import Receipt, Version
 from askwho.shared.store import journal, people, tombstones
 from askwho.shared.store.database import Connection
 from askwho.shared.store.deleted_text import cleaned_event
-from askwho.shared.store.journal import LATE_SECONDS, Entry, Head
+from askwho.shared.store.journal import Entry, Head
 
 _KEPT_THREADS = 1000
 
@@ -79,23 +79,17 @@ class JournalWriter:
         at, head = stated.timestamp() if stated else receipt.at, self.clock.head
         if self._context.settings.clock == "wall":
             at = min(at, receipt.at)
-        elif not (stated or is_post) and head.clock > Head().clock:
+        elif not (stated or is_post) and self.clock.has_started:
             at = head.clock  # its receipt would be far ahead, and fire every timer
         return self.clock.advance(at, is_post)
 
     def _receipt(self, arrival: Arrival, history: bool) -> Receipt:
         """On the events' clock, a time that leaps ahead of it is in the future of its receipt."""
         at, event = arrival.received_at, arrival.event
-        is_judged = self._context.settings.clock == "event" and type(event) not in (
-            Question,
-            Answer,
-        )
-        if (
-            is_judged
-            and event.created_at
-            and self.clock.is_leap(stated := seconds(event.created_at))
-        ):
-            at = min(at, nextafter(stated, -inf))
+        if self._context.settings.clock == "event" and not isinstance(event, Question | Answer):
+            stated = seconds(event.created_at)
+            if self.clock.is_leap(stated):
+                at = min(at, nextafter(stated, -inf))
         return Receipt(at, history)
 
     def _person(self, user_id: str) -> bytes:
@@ -175,11 +169,9 @@ class JournalWriter:
                     replace(event, user_id=None) if post and post.user_id else deletion_of(event)
                 )
         place = self.advance(stated, receipt, isinstance(event, Question | Answer))
-        late = place.at < place.clock - LATE_SECONDS
         was_blank, was_live, was_public = thread.is_blank, thread.asked_live, thread.is_public
-        facts = [
-            f for f in extractor.extract(event, place.at, receipt, late) if not self._of_bot(f)
-        ]
+        extracted = extractor.extract(event, place.at, receipt, place.is_late)
+        facts = [f for f in extracted if not self._of_bot(f)]
         if was_public and self._context.durable:
             self._changes.hidden_answers += [
                 f for f in facts if type(f) is Withdrawn and not (f.edit and thread.is_public)

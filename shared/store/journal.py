@@ -83,6 +83,10 @@ class Head(NamedTuple):
     at: float = -1e18
     clock: float = -1e18
 
+    @property
+    def is_late(self) -> bool:
+        return self.at < self.clock - LATE_SECONDS
+
 
 def event_columns(event: Event | None, question_id: str | None) -> dict[str, Any]:
     """The columns that follow from an entry's event, which is None once it has been erased."""
